@@ -22,6 +22,10 @@ use ptx2amd::Target;
 use crate::report::{Failure, Result};
 use crate::table::Table;
 
+/// It takes memory in huge pages. With the system's allocator, page faults are a tenth of a short run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(name = "ptx2amd", version, about)]
 enum Command {
