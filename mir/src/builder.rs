@@ -2,7 +2,12 @@
 
 use crate::*;
 use alloc::vec::Vec;
+use core::hash::BuildHasher;
 use cranelift_entity::EntityRef;
+use rustc_hash::FxBuildHasher;
+
+/// The constants and pure operations that are remembered, each in the place that its hash gives.
+const REMEMBERED: usize = 256;
 
 /// What a variable holds in the block that is being built.
 #[derive(Clone, Copy)]
@@ -17,14 +22,31 @@ pub struct Builder {
     pub func: Function,
     /// Given to each new instruction.
     pub location: Location,
+    /// Whether a pure operation may be given the value of an equal one. It pays in expansions that repeat themselves.
+    pub reuses: bool,
     block: Block,
+    first_in_block: Value,
     bindings: Vec<Binding>,
+    remembered: [Value; REMEMBERED],
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { func: Function::default(), location: Location::default(), block: Block::new(0), bindings: Vec::new() }
+        Self {
+            func: Function::default(),
+            location: Location::default(),
+            reuses: false,
+            block: Block::new(0),
+            first_in_block: Value::new(0),
+            bindings: Vec::new(),
+            remembered: [Value::NONE; REMEMBERED],
+        }
     }
+}
+
+#[inline]
+fn place_of(key: impl core::hash::Hash) -> usize {
+    FxBuildHasher.hash_one(key) as usize % REMEMBERED
 }
 
 macro_rules! binary {
@@ -41,6 +63,7 @@ impl Builder {
     pub fn start(&mut self) {
         self.func.clear();
         self.bindings.clear();
+        (self.reuses, self.remembered) = (false, [Value::NONE; REMEMBERED]);
         let entry = self.new_block();
         self.switch_to(entry);
     }
@@ -56,7 +79,7 @@ impl Builder {
 
     /// The previous block must have been terminated. Each block is filled once.
     pub fn switch_to(&mut self, block: Block) {
-        self.block = block;
+        (self.block, self.first_in_block) = (block, self.func.insts.next_key());
         let data = &mut self.func.blocks[block];
         data.insts.start = self.func.order.len() as u32;
         data.sets.start = self.func.sets.len() as u32;
@@ -126,7 +149,22 @@ impl Builder {
     /// An instruction with up to three operands and no immediate.
     #[inline]
     pub fn op(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        self.push(op, ty, core::array::from_fn(|i| operands.get(i).copied().unwrap_or(Value::NONE)), 0)
+        let args = core::array::from_fn(|i| operands.get(i).copied().unwrap_or(Value::NONE));
+        if self.reuses { self.reuse(op, ty, args) } else { self.push(op, ty, args, 0) }
+    }
+
+    #[inline(never)]
+    fn reuse(&mut self, op: Op, ty: Type, args: [Value; 3]) -> Value {
+        let place = place_of((core::mem::discriminant(&op), args));
+        let is_equal = |inst: &Inst| inst.args == args && inst.op == op && inst.ty == ty && op.is_pure();
+        if !self.remembered_in_block(place).is_some_and(is_equal) {
+            self.remembered[place] = self.push(op, ty, args, 0);
+        }
+        self.remembered[place]
+    }
+
+    fn remembered_in_block(&self, place: usize) -> Option<&Inst> {
+        self.func.insts.get(self.remembered[place]).filter(|_| self.remembered[place] >= self.first_in_block)
     }
 
     /// An instruction that has only its immediate.
@@ -137,8 +175,13 @@ impl Builder {
     /// Cuts `bits` to the type's width.
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        let (args, location) = ([Value::NONE; 3], self.location);
-        self.func.insts.push(Inst { op: Op::Const, ty, args, location, imm: bits & ty.mask() })
+        let (args, location, imm) = ([Value::NONE; 3], self.location, bits & ty.mask());
+        let remembered = &mut self.remembered[place_of(imm)];
+        let is_equal = |inst: &Inst| inst.imm == imm && inst.ty == ty && matches!(inst.op, Op::Const);
+        if !self.func.insts.get(*remembered).is_some_and(is_equal) {
+            *remembered = self.func.insts.push(Inst { op: Op::Const, ty, args, location, imm });
+        }
+        *remembered
     }
 
     pub fn undefined(&mut self, ty: Type) -> Value {
@@ -195,8 +238,13 @@ impl Builder {
             [only] => only,
             [_, _] => self.op(Op::Pair, Type::B64, dwords),
             _ => {
-                let list = self.func.push_list(dwords);
-                self.leaf(Op::Pack, Type::tuple(dwords.len()), list.to_bits())
+                let place = place_of(dwords);
+                let is_equal = |inst: &Inst| inst.op == Op::Pack && self.func.list(inst.list()) == dwords;
+                if !(self.reuses && self.remembered_in_block(place).is_some_and(is_equal)) {
+                    let list = self.func.push_list(dwords);
+                    self.remembered[place] = self.leaf(Op::Pack, Type::tuple(dwords.len()), list.to_bits());
+                }
+                self.remembered[place]
             }
         }
     }

@@ -13,6 +13,11 @@ use ptx2amd_isel::machine::{Function, Kind};
 /// Each builds on the analysis of the one before, so only the end of the list may be left out.
 pub const METHODS: [Method; 3] = [Method::Batches, Method::LongestFirst, Method::EarliestFirst];
 
+/// With so many values for each register, the pressure is worth knowing before anything is assigned.
+const LARGE: usize = 6;
+/// The most registers that `LongestFirst` has saved over `Batches` in NPP and cuRAND.
+const GAIN_OF_EXACT_LIVES: u32 = 4;
+
 /// What is known about the values of one file.
 #[derive(Default)]
 pub struct Analysis {
@@ -44,6 +49,8 @@ pub struct Colourer {
     analysis: Analysis,
     assigner: Assigner,
     changes: Vec<i32>,
+    /// Whether the last run gave up before it had changed the analysis.
+    is_untouched: bool,
 }
 
 impl Colourer {
@@ -56,11 +63,21 @@ impl Colourer {
         loose: &[bool],
         assignment: &mut Assignment,
     ) -> bool {
-        let mut best = None;
-        let mut pressure = None;
+        self.analysis.run(func, file, Caution::With(loose));
+        let is_large = self.analysis.scan.dwords.len() > LARGE * file.usable.len() as usize;
+        let mut pressure = is_large.then(|| self.pressure());
+        self.is_untouched = pressure > Some(file.usable.len());
+        if self.is_untouched {
+            return false;
+        }
+        let (mut best, mut registers) = (None, None::<u32>);
         for &method in methods {
-            if self.attempt(func, file, method, loose) {
-                let waves = occupancy(file, self.assigner.used.end());
+            let may_gain = |registers: u32| Some(occupancy(file, registers.saturating_sub(GAIN_OF_EXACT_LIVES))) > best;
+            if method == Method::LongestFirst && !registers.is_none_or(may_gain) {
+                continue;
+            }
+            if self.attempt(func, file, method) {
+                let waves = occupancy(file, *registers.insert(self.assigner.used.end()));
                 if best < Some(waves) {
                     best = Some(waves);
                     self.analysis.webs.registers(&mut assignment.registers);
@@ -73,8 +90,7 @@ impl Colourer {
                     break;
                 }
             }
-            let Analysis { webs, graph, .. } = &self.analysis;
-            let pressure = *pressure.get_or_insert_with(|| webs.pressure(graph.points(), &mut self.changes));
+            let pressure = *pressure.get_or_insert_with(|| self.pressure());
             if pressure > file.usable.len() || best >= Some(occupancy(file, pressure)) {
                 break;
             }
@@ -82,9 +98,22 @@ impl Colourer {
         best.is_some()
     }
 
-    fn attempt(&mut self, func: &Function, file: &File, method: Method, loose: &[bool]) -> bool {
+    /// Gives `other` the analysis of the function that the last run, without loose dwords, could not fit.
+    pub fn hand_over(&mut self, func: &Function, file: &File, other: &mut Analysis) {
+        if self.is_untouched {
+            core::mem::swap(&mut self.analysis, other);
+        } else {
+            other.run(func, file, Caution::With(&[]));
+        }
+    }
+
+    fn pressure(&mut self) -> u32 {
+        self.analysis.webs.pressure(self.analysis.graph.points(), &mut self.changes)
+    }
+
+    fn attempt(&mut self, func: &Function, file: &File, method: Method) -> bool {
         match method {
-            Method::Batches => self.analysis.run(func, file, Caution::With(loose)),
+            Method::Batches => {}
             Method::LongestFirst => self.analysis.webs.webs.iter_mut().for_each(|web| web.register = NONE),
             Method::EarliestFirst => self.analysis.run(func, file, Caution::Always),
         }

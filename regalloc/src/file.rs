@@ -77,6 +77,14 @@ pub fn vgpr(number: u32, width: usize) -> Operand {
     Operand::real(isa::Operand::vgpr(number), width)
 }
 
+/// A quick test that covers `clobbers_early` and `hidden_source` on every target.
+#[inline]
+pub fn may_touch_more(inst: &Inst, op: Op) -> bool {
+    inst.traits.intersects(Traits::EARLY_CLOBBER | Traits::KEEPS_DESTINATION)
+        | op.info().is(Flags::EARLY_CLOBBER | Flags::READS_VCC)
+        | (op.info().unit == Unit::Smem)
+}
+
 /// Whether the results must stay clear of all sources but one that is the same operand as `dst[0]`.
 #[inline]
 pub fn clobbers_early(inst: &Inst, target: Target) -> bool {

@@ -47,6 +47,9 @@ const EFFORTS: [Effort; 8] = [
     Effort { slack: u32::MAX, loose_quarters: 4 },
 ];
 
+/// Such a tuple of VGPRs hardly ever finds a place in a full file unless others are taken apart.
+const WIDE_TUPLE: u32 = 8;
+
 /// The registers that a function may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -128,8 +131,9 @@ impl Allocator {
             return Ok(None);
         }
         let location = func.insts.first().map(|inst| inst.location).unwrap_or_default();
-        self.spiller.prepare(func, file);
-        for effort in EFFORTS {
+        self.spiller.prepare(func, file, &mut self.colourer);
+        let needs_slack = !file.is_scalar() && self.spiller.widest() >= WIDE_TUPLE;
+        for effort in EFFORTS.into_iter().filter(|effort| effort.loose_quarters > 0 || !needs_slack) {
             let spills = self.spiller.spill(func, file, effort, first_far_slot, &mut self.spilled);
             if file.virtual_count(&self.spilled) >= Operand::NUMBER_BOUND {
                 return Err(Error::new(ErrorKind::Limit, location, "the function has too many values"));

@@ -1,7 +1,7 @@
 //! One pass over the code that gathers all that allocation needs to know about one file: the life of each dword
 //! within each block, the tuples, the copies, and the uses of real registers.
 
-use crate::file::{File, clobbers_early, hidden_source, is_slot};
+use crate::file::{File, clobbers_early, hidden_source, is_slot, may_touch_more};
 use crate::set::RegisterSet;
 use alloc::vec::Vec;
 use ptx2amd_isa::{self as isa, Op, Type, Unit};
@@ -149,8 +149,47 @@ impl Scan {
         }
     }
 
-    #[inline]
+    /// Takes a short cut for what names no real register of the file, and touches none but its operands.
+    #[inline(always)]
     fn instruction(&mut self, inst: &Inst, file: &File, point: u32) {
+        let is_real = |operand: Operand| file.real_number(operand).is_some();
+        let has_real = inst.src.iter().chain(&inst.dst).fold(false, |found, &operand| found | is_real(operand));
+        let (Opcode::Machine(op), false) = (inst.opcode, has_real) else {
+            return self.any_instruction(inst, file, point);
+        };
+        if may_touch_more(inst, op) {
+            return self.any_instruction(inst, file, point);
+        }
+        let ([a, b, c, d], [result, second]) = (inst.src, inst.dst);
+        let mut read = |source: Operand| {
+            let piece = if source.is(file.kind) { self.read(source, file, point) } else { NONE };
+            if source.width() == result.width() { piece } else { NONE }
+        };
+        let sources = [read(c), read(a), read(b)];
+        read(d);
+        self.write_results(inst, sources, file, point);
+        let has_virtual = c.is(Kind::Scalar) | result.is(Kind::Scalar) | second.is(Kind::Scalar);
+        if file.is_scalar() && has_virtual && op.info().unit == Unit::Valu {
+            self.note_masks(inst, op, file, point);
+        }
+    }
+
+    #[inline(always)]
+    fn write_results(&mut self, inst: &Inst, sources: [u32; 3], file: &File, point: u32) {
+        let [result, second] = inst.dst;
+        if result.is(file.kind) {
+            if sources[0] & sources[1] & sources[2] != NONE && result.width() > 0 {
+                self.successions.push(Succession { result: self.pieces.len() as u32, sources });
+            }
+            self.write(result, file, point, NONE);
+        }
+        if second.is(file.kind) {
+            self.write(second, file, point, NONE);
+        }
+    }
+
+    #[inline(never)]
+    fn any_instruction(&mut self, inst: &Inst, file: &File, point: u32) {
         let ([a, b, c, d], [result, second]) = (inst.src, inst.dst);
         let hidden = hidden_source(inst, file.target);
         // The addend comes first: a result in its place makes `v_fmac` of `v_fma`.
@@ -182,16 +221,7 @@ impl Scan {
             operands[..5].iter().for_each(|&source| self.read_real(source, file, end_of(source)));
             inst.dst.iter().for_each(|&dst| self.write_real(dst, file, point));
         }
-        if writes & 1 != 0 {
-            if sources[0] & sources[1] & sources[2] != NONE && result.width() > 0 {
-                let sources = [sources[0], sources[1], sources[2]];
-                self.successions.push(Succession { result: self.pieces.len() as u32, sources });
-            }
-            self.write(result, file, point, NONE);
-        }
-        if writes & 2 != 0 {
-            self.write(second, file, point, NONE);
-        }
+        self.write_results(inst, [sources[0], sources[1], sources[2]], file, point);
         if file.is_scalar()
             && let Opcode::Machine(op) = inst.opcode
             && op.info().unit == Unit::Valu

@@ -114,25 +114,26 @@ impl Webs {
     }
 
     fn find_tuples(&mut self, scan: &Scan) {
-        self.links.clear();
-        self.webs.clear();
-        let mut first = 0;
-        for (number, dword) in scan.dwords.iter().enumerate() {
-            self.webs.push(Web { width: 0, alignment: 1, phase: 0, start: NONE, end: 0, register: NONE });
-            if !dword.is_joined {
-                first = number;
-            }
-            self.links.push(Link { parent: number as u32, web: first as u32 });
-            if dword.is_joined || dword.last != NONE || dword.alignment > 0 {
-                let web = &mut self.webs[first];
-                web.width += 1;
-                web.alignment = web.alignment.max(dword.alignment);
-                web.phase = first as u8 & (web.alignment - 1);
-                let life = self.lives.of(number as u32);
-                if let (Some(earliest), Some(latest)) = (life.first(), life.last()) {
-                    (web.start, web.end) = (web.start.min(earliest.start), web.end.max(latest.end));
-                }
-            }
+        let Self { lives, webs, links, .. } = self;
+        links.clear();
+        links.extend((0..scan.dwords.len() as u32).map(|number| Link { parent: number, web: number }));
+        webs.clear();
+        webs.extend(scan.dwords.iter().zip(&lives.lives).zip(0u32..).map(|((dword, life), number)| {
+            let (width, alignment) = (u16::from(dword.last != NONE || dword.alignment > 0), dword.alignment.max(1));
+            let (start, end) = match life.len as usize {
+                0 => (NONE, 0),
+                len => (lives.pool[life.first as usize].start, lives.pool[life.first as usize + len - 1].end),
+            };
+            Web { width, alignment, phase: number as u8 & (alignment - 1), start, end, register: NONE }
+        }));
+        for (number, _) in scan.dwords.iter().enumerate().filter(|(_, dword)| dword.is_joined) {
+            let (first, part) = (links[number - 1].web, webs[number]);
+            (links[number].web, webs[number].width) = (first, 0);
+            let web = &mut webs[first as usize];
+            web.width += 1;
+            web.alignment = web.alignment.max(part.alignment);
+            web.phase = first as u8 & (web.alignment - 1);
+            (web.start, web.end) = (web.start.min(part.start), web.end.max(part.end));
         }
     }
 
@@ -252,9 +253,11 @@ impl Webs {
     /// The most strands that are live at once. `changes` is a buffer.
     pub fn pressure(&self, points: u32, changes: &mut Vec<i32>) -> u32 {
         crate::refill(changes, points as usize + 1, 0);
-        for segment in (0..self.links.len() as u32).flat_map(|strand| self.lives.of(strand)) {
-            changes[segment.start as usize] += 1;
-            changes[segment.end as usize] -= 1;
+        for life in self.lives.lives.iter().filter(|life| life.len > 0) {
+            for segment in &self.lives.pool[life.first as usize..][..life.len as usize] {
+                changes[segment.start as usize] += 1;
+                changes[segment.end as usize] -= 1;
+            }
         }
         changes.iter().fold((0, 0), |(live, most), change| (live + change, most.max(live + change))).1 as u32
     }

@@ -129,8 +129,8 @@ impl Hoister {
         for file in 0..2 {
             if growth[file] > 0 {
                 let (live, most) = (&graph.live[file][passed.clone()], budget[file] as i16 - growth[file]);
-                if live.iter().fold(0, |peak, &live| peak.max(live)) > most {
-                    return Some(self.oldest + live.iter().rposition(|&live| live > most).unwrap_or(0));
+                if let Some(obstacle) = last_above(live, most) {
+                    return Some(self.oldest + obstacle);
                 }
             }
         }
@@ -167,4 +167,12 @@ impl Hoister {
             self.oldest += 1;
         }
     }
+}
+
+/// Looks at whole chunks first, which takes a few vector instructions for each.
+#[inline]
+fn last_above(live: &[i16], most: i16) -> Option<usize> {
+    let (head, chunks) = live.as_rchunks::<8>();
+    let chunk = chunks.iter().rposition(|chunk| chunk.iter().fold(false, |found, &live| found | (live > most)));
+    live[..head.len() + chunk.map_or(0, |chunk| 8 * (chunk + 1))].iter().rposition(|&live| live > most)
 }

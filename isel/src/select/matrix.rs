@@ -25,7 +25,7 @@ impl Selector<'_> {
         };
         // WMMA computes twice as many elements as are wanted.
         let (op, width, neg) = if unit == MatrixUnit::Cdna { (ops[1], 4, 0) } else { (ops[0], 8, neg) };
-        let [a, b] = [a, b].map(|factor| self.vector_tuple(factor));
+        let [a, b] = [a, b].map(|factor| self.factor(factor));
         let result = self.new_vgpr(width);
         // Summing in place keeps a chain of products in one tuple.
         let c = if addends[..4] == [ZERO; 4] {
@@ -38,6 +38,15 @@ impl Selector<'_> {
         inst.modifiers.neg = neg;
         inst.mode = DEFAULT_MODE;
         Register(result.part(0, 4))
+    }
+
+    /// Gathers a factor once for all the products of its block.
+    fn factor(&mut self, value: Value) -> Operand {
+        let tuple = self.vector_tuple(value);
+        if self.func[value].op == Op::Pack && self.state.survey.block(value) == self.block {
+            self.state.values[value.index()] = Register(tuple).alone();
+        }
+        tuple
     }
 
     /// MFMA writes all lanes whatever EXEC is, and lanes that wait elsewhere may have values in the same registers.

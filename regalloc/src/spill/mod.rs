@@ -10,11 +10,10 @@
 mod choose;
 mod rewrite;
 
-use crate::colour::Analysis;
+use crate::colour::{Analysis, Colourer};
 use crate::file::{File, hidden_source, is_constant};
 use crate::scan::NONE;
 use crate::taken::{Taken, stretches};
-use crate::webs::Caution;
 use alloc::collections::BinaryHeap;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
@@ -103,8 +102,8 @@ fn dwords(operand: Operand, file: &File) -> core::ops::Range<usize> {
 
 impl Spiller {
     /// Gathers what every later `spill` of this function needs.
-    pub fn prepare(&mut self, func: &Function, file: &File) {
-        self.analysis.run(func, file, Caution::With(&[]));
+    pub fn prepare(&mut self, func: &Function, file: &File, failed: &mut Colourer) {
+        failed.hand_over(func, file, &mut self.analysis);
         let count = file.virtual_count(func);
         self.strand_of.clear();
         self.strand_of.extend((0..count).map(|dword| self.analysis.webs.strand(dword)));
@@ -128,6 +127,11 @@ impl Spiller {
         }
         self.stretches.sort_unstable();
         self.fixed.reset(&self.analysis.scan, file, self.analysis.graph.points());
+    }
+
+    /// The dwords of the widest tuple.
+    pub fn widest(&self) -> u32 {
+        self.analysis.webs.webs.iter().map(|web| web.width).max().unwrap_or(0).into()
     }
 
     /// Whether an instruction leaves every strand as it is.

@@ -99,11 +99,15 @@ impl<'a> Lowering<'a> {
         if self.buffers.matrices.enter(self.code.builder().block()) || !multiplies {
             self.meet_all();
         }
-        match instruction.opcode {
+        // Each of these works out the same lane numbers, and neighbours share their factors.
+        self.code.builder().reuses = true;
+        let lowered = match instruction.opcode {
             _ if multiplies => self.multiply(instruction),
             Opcode::Wmma => self.transfer_fragment(instruction),
             _ => self.transfer_tiles(instruction),
-        }
+        };
+        self.code.builder().reuses = false;
+        lowered
     }
 
     fn meet_all(&self) {
