@@ -1,14 +1,20 @@
 #!/bin/sh
 # Builds the C library and installs it, with its header and pkg-config file.
 # Usage: capi/install.sh PREFIX [CARGO OPTIONS...]
-# PROFILE=small optimises for size. DESTDIR is put before PREFIX, for packagers.
+# PROFILE=small and PROFILE=smallest optimise for size. DESTDIR is put before PREFIX, for packagers.
 set -eu
 prefix=$(realpath -m "${1:?usage: install.sh PREFIX [CARGO OPTIONS...]}")
 shift
 cd "$(dirname "$0")"
 
 profile=${PROFILE:-release}
-cargo build --profile "$profile" "$@"
+if [ "$profile" = smallest ]; then
+    set -- "$@" -- -Clink-arg="-T$PWD/smallest.ld"
+    # Older loaders do not know packed relocations.
+    glibc=$(getconf GNU_LIBC_VERSION 2>/dev/null || echo 0.0)
+    [ "${glibc##*.}" -lt 36 ] || set -- "$@" -Clink-arg=-Wl,-z,pack-relative-relocs
+fi
+cargo rustc --profile "$profile" "$@"
 built=$(cargo metadata --format-version 1 --no-deps | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
 [ "$profile" = dev ] && built=$built/debug || built=$built/$profile
 version=$(cargo pkgid | sed 's/.*[@#]//')

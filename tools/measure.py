@@ -68,7 +68,7 @@ def footprint(options: argparse.Namespace, scratch: Path) -> bool:
 
 
 def smallest(options: argparse.Namespace, scratch: Path) -> bool:
-    return weigh(install(scratch, "small", "--no-default-features", "--features", "rdna3"), 1.25)
+    return weigh(install(scratch, "smallest", "--no-default-features", "--features", "rdna3"), 1.25)
 
 
 def latency(options: argparse.Namespace, scratch: Path) -> bool:

@@ -113,12 +113,16 @@ struct Writer<'a> {
 type Written = Result<(), EncodeError>;
 
 impl Writer<'_> {
+    fn verifies(&self) -> bool {
+        cfg!(any(feature = "verify", debug_assertions)) && self.verify
+    }
+
     fn position(&self) -> u32 {
         self.encoder.words.len() as u32
     }
 
     fn put(&mut self, inst: &Inst) -> Written {
-        if self.verify {
+        if self.verifies() {
             return isa::encode(self.target, inst, &mut self.encoder.words);
         }
         isa::encode_legal(self.target, inst, &mut self.encoder.words);
@@ -126,7 +130,7 @@ impl Writer<'_> {
     }
 
     fn immediate(&mut self, op: Op, value: i32) -> Written {
-        if self.verify {
+        if self.verifies() {
             return self.put(&Inst::immediate(op, value));
         }
         self.encoder.words.push(isa::encode_control(self.target, op, value as u16));
@@ -136,7 +140,7 @@ impl Writer<'_> {
     #[inline]
     fn bundle(&mut self, bundle: &[Slot]) -> Written {
         let slot = &bundle[0];
-        if self.verify {
+        if self.verifies() {
             bundle.iter().try_for_each(|slot| check_spans(slot, self.target))?;
         }
         if !slot.prefix.parts.is_empty() {
@@ -155,7 +159,7 @@ impl Writer<'_> {
                 });
             }
             Role::Plain | Role::Boundary => match bundle {
-                [x, y] if self.verify => isa::encode_dual(self.target, &x.inst, &y.inst, &mut self.encoder.words)?,
+                [x, y] if self.verifies() => isa::encode_dual(self.target, &x.inst, &y.inst, &mut self.encoder.words)?,
                 [x, y] => isa::encode_legal_dual(self.target, &x.inst, &y.inst, &mut self.encoder.words),
                 _ => {
                     self.put(&slot.inst)?;

@@ -110,7 +110,7 @@ impl Uniformity {
                 }
             }
         }
-        self.exits.sort_unstable_by_key(|&(header, _)| Reverse(header));
+        tiny_sort::stable::sort_by_key(&mut self.exits, |&(header, _)| Reverse(header));
     }
 
     fn sweep(&mut self, func: &Function, layout: &Layout, wave: Wave) {

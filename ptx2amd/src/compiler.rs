@@ -1,6 +1,5 @@
 //! The reusable compiler, and its choice among a fatbin's PTX versions.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::pipeline::{self, Context, Program};
@@ -84,11 +83,7 @@ impl Compiler {
 }
 
 fn first_missing<'a>(program: &Program<'_>, names: &[&'a str]) -> Option<&'a str> {
-    let mut missing: BTreeSet<&'a str> = names.iter().copied().collect();
-    for name in program.kernel_names() {
-        missing.remove(name);
-    }
-    missing.first().copied()
+    names.iter().copied().find(|name| program.kernel_named(name).is_none())
 }
 
 fn shortfall(result: &Result<Output, Error>) -> usize {

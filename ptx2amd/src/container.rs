@@ -102,7 +102,7 @@ fn scan_entries(mut body: &[u8]) -> Option<Vec<Entry<'_>>> {
         }
         body = &body[header.len() + padded.len()..];
     }
-    entries.sort_by_key(|entry| std::cmp::Reverse(entry.architecture));
+    tiny_sort::stable::sort_by_key(&mut entries, |entry| std::cmp::Reverse(entry.architecture));
     Some(entries)
 }
 

@@ -14,7 +14,6 @@ pub(crate) use function::Context;
 pub use stopwatch::PassTimes;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 use ptx2amd_frontend as frontend;
 use ptx2amd_mir::{self as mir, ErrorKind, Func, Symbol, Traits};
@@ -32,14 +31,21 @@ const MOST_ERRORS: usize = 20;
 pub(crate) struct Program<'a> {
     pub texts: Vec<Text<'a>>,
     index: frontend::Program,
+    /// The kernels, in the order of their names.
+    by_name: Vec<Func>,
 }
 
 impl<'a> Program<'a> {
     pub fn open(texts: Vec<Text<'a>>) -> Result<Self, Error> {
-        match frontend::Program::open(&bytes_of(&texts)) {
-            Ok(index) => Ok(Self { texts, index }),
-            Err(error) => Err(diagnose(&texts, error).into()),
-        }
+        let index = frontend::Program::open(&bytes_of(&texts)).map_err(|error| diagnose(&texts, error))?;
+        let mut by_name: Vec<Func> = index.kernels().collect();
+        tiny_sort::stable::sort_by_key(&mut by_name, |&kernel| &index.module().functions[kernel].name);
+        Ok(Self { texts, index, by_name })
+    }
+
+    pub fn kernel_named(&self, name: &str) -> Option<Func> {
+        let name_of = |&kernel: &Func| self.index.module().functions[kernel].name.as_str();
+        self.by_name.binary_search_by_key(&name, name_of).ok().map(|place| self.by_name[place])
     }
 
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
@@ -61,12 +67,14 @@ pub(crate) fn compile(
     names: Option<&[&str]>,
     options: &Options,
 ) -> Result<Output, Error> {
-    let (sources, module) = (bytes_of(&program.texts), program.index.module());
+    let sources = bytes_of(&program.texts);
     let job = Job::new(&program.index, &sources, options);
-    let wanted: Option<BTreeSet<&str>> = names.map(|names| names.iter().copied().collect());
-    let is_wanted =
-        |&kernel: &Func| wanted.as_ref().is_none_or(|wanted| wanted.contains(&*module.functions[kernel].name));
-    let kernels: Vec<Func> = program.index.kernels().filter(is_wanted).collect();
+    let mut kernels: Vec<Func> = match names {
+        Some(names) => names.iter().filter_map(|name| program.kernel_named(name)).collect(),
+        None => program.index.kernels().collect(),
+    };
+    tiny_sort::stable::sort(&mut kernels);
+    kernels.dedup();
 
     let (mut outcomes, callers) = compile_leaves(contexts, job, &kernels);
     let named = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()).flat_map(|it| &it.summary().globals);
@@ -74,7 +82,7 @@ pub(crate) fn compile(
     let graph = Graph::discover(contexts, job, callers, &roots);
     let (more_outcomes, functions) = calls::compile(contexts, job, &graph);
     outcomes.extend(more_outcomes);
-    outcomes.sort_by_key(|&(kernel, _)| kernel);
+    tiny_sort::stable::sort_by_key(&mut outcomes, |&(kernel, _)| kernel);
 
     let mut errors = if names.is_none() { check_the_rest(contexts, job, &graph, &kernels) } else { Vec::new() };
     let is_fatal = !errors.is_empty() || !options.keep_going || outcomes.iter().all(|(_, outcome)| outcome.is_err());
@@ -86,7 +94,7 @@ pub(crate) fn compile(
         }
     }
     if is_fatal && !errors.is_empty() {
-        errors.sort_by_key(|(_, error)| error.location);
+        tiny_sort::stable::sort_by_key(&mut errors, |(_, error)| error.location);
         errors.dedup_by_key(|(_, error)| error.location);
         errors.truncate(MOST_ERRORS);
         return Err(Error(diagnose_all(program, errors)));
@@ -152,7 +160,7 @@ fn join(job: Job, mut products: Vec<Product>, mut functions: calls::Functions) -
             _ => {}
         }
     }
-    products.sort_by_key(Product::func);
+    tiny_sort::stable::sort_by_key(&mut products, Product::func);
     let variables: Vec<_> = module.globals.keys().filter(|global| is_kept[global.as_u32() as usize]).collect();
     let (mut text, mut compiled) = (String::new(), Vec::with_capacity(products.len()));
     for product in products {

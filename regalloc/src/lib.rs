@@ -35,6 +35,8 @@ use ptx2amd_isel::machine::{FRAME_POINTER_SGPR, Function, Kind, Operand, STACK_P
 use ptx2amd_mir::{Error, ErrorKind};
 use spill::{Effort, Spiller, Spills};
 
+const HAS_CHECKER: bool = cfg!(any(feature = "verify", debug_assertions, test));
+
 /// What is tried, in turn, on a function that does not fit. The last keeps next to nothing in registers.
 const EFFORTS: [Effort; 8] = [
     Effort { slack: 0, loose_quarters: 0 },
@@ -92,7 +94,7 @@ impl Allocator {
         if !frame.is_kernel && !frame.moves_stack_pointer {
             address_frame_from_stack_pointer(func);
         }
-        let original = verify.then(|| func.clone());
+        let original = (HAS_CHECKER && verify).then(|| func.clone());
 
         let mut scalars = File { kind: Kind::Scalar, target, usable: frame.usable_sgprs(false) };
         let mut scalar_spills = self.fit(func, &scalars, u32::MAX)?;

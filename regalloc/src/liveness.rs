@@ -181,7 +181,7 @@ impl Tracer {
 
     /// Stretches each abandoned life to the end of the outermost loop that holds its end but not its start.
     fn stretch_over_loops(&mut self, graph: &Graph, lives: &mut Lives) {
-        self.abandoned.sort_unstable();
+        tiny_sort::stable::sort(&mut self.abandoned);
         self.open_loops.clear();
         let mut loops = graph.loops.iter().peekable();
         for &(last_block, dword, first_block) in &self.abandoned {

@@ -67,7 +67,7 @@ impl Webs {
     pub fn coalesce(&mut self, scan: &mut Scan, caution: Caution) {
         self.find_tuples(scan);
         if !scan.copies.is_sorted_by_key(|copy| !copy.loop_depth) {
-            scan.copies.sort_by_key(|copy| !copy.loop_depth);
+            tiny_sort::stable::sort_by_key(&mut scan.copies, |copy| !copy.loop_depth);
         }
         let is_cautious = |dword: u32| match caution {
             Caution::With(marks) => marks.get(dword as usize) == Some(&true),

@@ -109,7 +109,7 @@ fn explain(instruction: &Instruction) -> Error {
             Misfit::Foreign => {}
         }
     }
-    missing.sort();
+    tiny_sort::stable::sort(&mut missing);
     missing.dedup();
     match &missing[..] {
         [] => invalid!(at, "the modifiers of `{mnemonic}` do not go together"),

@@ -28,6 +28,9 @@ use ptx2amd_mir::{
     Space, Terminator, Type, Value,
 };
 
+/// Whether there is more than the device runtime. Without the feature the linker drops all the rest.
+const IS_INCLUDED: bool = cfg!(feature = "library");
+
 /// A function that the library supplies.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Builtin {
@@ -70,6 +73,7 @@ impl Routine {
 
     fn body<'a>(self, code: &'a Code<'a>, arguments: &[Int<'a>]) -> Vec<Int<'a>> {
         match self {
+            Self::Lane(_) | Self::ReduceLarge(_) if !IS_INCLUDED => unreachable!("only services are linked"),
             Self::Lane(index) => code.library.overloads[index as usize].lane(arguments),
             Self::ReduceLarge(_) => {
                 let (angle, quadrant) = math::trigonometric::reduce_large(arguments[0].as_real());
@@ -102,6 +106,9 @@ impl Library {
         if let Some(service) = runtime::Service::find(name) {
             service.link(self, location, module);
             return Some(Builtin::Runtime(service));
+        }
+        if !IS_INCLUDED {
+            return None;
         }
         if let Some(function) = image::opencl::Function::find(name) {
             return Some(Builtin::Image(function));
@@ -138,6 +145,7 @@ impl Library {
         let code = &Code::new(builder, self);
         let overload = match builtin {
             Builtin::Runtime(service) => return service.call(code, arguments, result_words, results),
+            _ if !IS_INCLUDED => unreachable!("nothing else is linked"),
             Builtin::Image(function) => return function.call(code, target, arguments, result_words, results),
             Builtin::Overload(index) => &self.overloads[index as usize],
         };

@@ -36,7 +36,7 @@ impl Sweep {
                 .filter(|label| **label != NO_BLOCK)
                 .for_each(|label| *label = labels[*label as usize]);
         }
-        registers.hoisted.sort_by_key(|&(position, _)| position);
+        tiny_sort::stable::sort_by_key(&mut registers.hoisted, |&(position, _)| position);
         self.mark(code, registers, labels, target);
         self.keep_short_blocks_unskipped(code);
 

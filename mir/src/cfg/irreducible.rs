@@ -28,7 +28,7 @@ pub(super) fn repair(func: &mut Function, layout: &Layout) {
     for (cycle, members) in components.iter().enumerate().filter(|(_, members)| members.len() > 1) {
         members.iter().for_each(|&member| cycle_of[member as usize] = cycle);
         let mut members: Vec<Block> = members.iter().map(|&member| Block::from_u32(member)).collect();
-        members.sort_unstable();
+        tiny_sort::stable::sort(&mut members);
         let selector = func.variables.push(Type::B32);
         let header = func.add_block(Terminator::Exit, func.blocks[members[0]].location);
         let mut entries = Vec::new();

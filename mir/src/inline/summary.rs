@@ -50,9 +50,9 @@ impl Summary {
         if names_functions {
             summary.find_taken_addresses(func);
         }
-        summary.globals.sort_unstable();
+        tiny_sort::stable::sort(&mut summary.globals);
         summary.globals.dedup();
-        summary.callees.sort_unstable();
+        tiny_sort::stable::sort(&mut summary.callees);
         summary.callees.dedup_by(|next, kept| {
             kept.1 += u32::from(next.0 == kept.0);
             next.0 == kept.0
@@ -87,7 +87,7 @@ impl Summary {
             func.sets[data.sets.range()].iter().for_each(|&(_, value)| used(value));
             data.terminator.edges().iter().flat_map(|edge| func.list(edge.args)).for_each(|&value| used(value));
         }
-        self.address_taken.sort_unstable();
+        tiny_sort::stable::sort(&mut self.address_taken);
         self.address_taken.dedup();
     }
 }

@@ -45,7 +45,7 @@ impl Search<'_> {
             .filter(|&block| self.has(block, |inst| inst.op == Op::Barrier && inst.imm == UNALIGNED_BARRIER));
         seeds.extend(unaligned.map(|block| ([block; 2], Cause::UnalignedBarrier)));
         seeds.retain(|&([_, last], cause)| cause == Cause::SiblingBarriers || self.next_waiting(last).is_some());
-        seeds.sort_unstable();
+        tiny_sort::stable::sort(&mut seeds);
         let (mut regions, mut harmless) = (Vec::<Region>::new(), None);
         for ([first, last], cause) in seeds {
             let is_covered = regions

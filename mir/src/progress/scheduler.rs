@@ -13,7 +13,6 @@ use super::demote::Demoter;
 use super::hazards::Region;
 use super::spins::Spins;
 use crate::*;
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 #[derive(Clone, Copy)]
@@ -27,7 +26,7 @@ enum Wait {
 #[derive(Default)]
 struct Targets {
     blocks: Vec<Block>,
-    numbers: BTreeMap<Block, usize>,
+    numbers: hashbrown::HashMap<Block, usize, rustc_hash::FxBuildHasher>,
 }
 
 impl Targets {

@@ -58,7 +58,7 @@ impl Sites {
                 self.levels[edge.block] = [0, 1].map(|class| self.levels[edge.block][class].max(levels[class]));
             }
         }
-        self.sites.sort_unstable();
+        tiny_sort::stable::sort(&mut self.sites);
         self.sites.windows(2).any(|pair| pair[0].key == pair[1].key)
     }
 

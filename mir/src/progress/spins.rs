@@ -32,7 +32,7 @@ impl Spins {
         for _ in 0..SWEEPS {
             func.blocks.keys().for_each(|block| self.visit(func, layout, block));
         }
-        self.headers.sort_unstable();
+        tiny_sort::stable::sort(&mut self.headers);
         self.headers.dedup();
         !self.headers.is_empty()
     }

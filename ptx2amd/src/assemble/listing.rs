@@ -97,7 +97,7 @@ impl Listing<'_> {
         writeln!(self.out, "\t.type {name},@function\n{name}:")?;
         let words: Vec<u32> = function.code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         let mut labels: Vec<usize> = instructions(self.target, &words).filter_map(branch_target).collect();
-        labels.sort_unstable();
+        tiny_sort::stable::sort(&mut labels);
         labels.dedup();
         let (mut lines, mut fixups) = (lines.iter().peekable(), function.fixups.iter().peekable());
         let mut shown = None;
@@ -174,7 +174,7 @@ impl Listing<'_> {
         writeln!(self.out, "\n\t{section}\n\t.globl {name}\n\t.protected {name}\n\t.type {name},@object")?;
         writeln!(self.out, "\t.p2align {}\n{name}:", variable.alignment.max(4).ilog2())?;
         let mut pointers: Vec<_> = variable.pointers.iter().collect();
-        pointers.sort_unstable_by_key(|pointer| pointer.offset);
+        tiny_sort::stable::sort_by_key(&mut pointers, |pointer| pointer.offset);
         let mut at = 0;
         for pointer in pointers {
             self.bytes(initial, at, pointer.offset)?;

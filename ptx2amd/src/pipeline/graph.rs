@@ -51,7 +51,7 @@ impl Graph {
                 (functions[index], summary.map(|summary| Body { function: context.body().clone(), summary }))
             });
         }
-        graph.users.sort_unstable();
+        tiny_sort::stable::sort(&mut graph.users);
         graph
     }
 

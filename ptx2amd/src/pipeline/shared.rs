@@ -22,7 +22,7 @@ pub(super) struct SharedLayout {
 impl SharedLayout {
     pub fn for_functions<'a>(module: &Module, summaries: impl Iterator<Item = &'a Summary>) -> Self {
         let mut globals: Vec<Global> = summaries.flat_map(|summary| &summary.globals).copied().collect();
-        globals.sort_unstable();
+        tiny_sort::stable::sort(&mut globals);
         globals.dedup();
         Self::default().with(module, &globals, WIDEST_ACCESS)
     }
@@ -46,7 +46,7 @@ impl SharedLayout {
             return Err(Error::new(ErrorKind::Unsupported, location, message));
         }
         layout.addresses.extend(dynamic.map(|global| (global, layout.end as u32)));
-        layout.addresses.sort_unstable();
+        tiny_sort::stable::sort(&mut layout.addresses);
         Ok(layout)
     }
 
@@ -60,14 +60,14 @@ impl SharedLayout {
         };
         let mut new: Vec<_> =
             globals.iter().copied().filter(|&global| is_static(global) && self.address(global).is_none()).collect();
-        new.sort_by_key(|&global| Reverse(alignment(global)));
+        tiny_sort::stable::sort_by_key(&mut new, |&global| Reverse(alignment(global)));
         for global in new {
             // Sizes are capped far above the limit, which `for_kernel` checks, so that the sum cannot overflow.
             let start = self.end.next_multiple_of(alignment(global));
             self.addresses.push((global, start as u32));
             self.end = start + module.globals[global].size.min(1 << 36);
         }
-        self.addresses.sort_unstable();
+        tiny_sort::stable::sort(&mut self.addresses);
         self
     }
 

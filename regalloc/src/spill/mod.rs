@@ -125,7 +125,7 @@ impl Spiller {
                 self.strands[strand as usize].area += end - start;
             }
         }
-        self.stretches.sort_unstable();
+        tiny_sort::stable::sort(&mut self.stretches);
         self.fixed.reset(&self.analysis.scan, file, self.analysis.graph.points());
     }
 

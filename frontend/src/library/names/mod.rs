@@ -60,6 +60,9 @@ pub fn find(symbol: &str) -> Option<Overload> {
 
 /// Says that `symbol` is not defined, and what was perhaps meant.
 pub(crate) fn describe_unknown(symbol: &str) -> String {
+    if !super::IS_INCLUDED {
+        return format!("function `{symbol}` is declared but not defined, and this build lacks the feature `library`");
+    }
     let demangled = Signature::demangle(symbol);
     let mut message = match &demangled {
         Some(signature) => format!("function `{signature}` (`{symbol}`) is declared but not defined"),

@@ -20,10 +20,8 @@ const INTEGERS: Scalars = 0xff;
 const FLOATS: Scalars = HALF | FLOAT | DOUBLE;
 const ALL: Scalars = INTEGERS | FLOATS;
 
-/// The bodies are reached through the rows alone, so without the feature the linker drops them all.
 pub(crate) fn rows() -> impl Iterator<Item = &'static Row> {
     static TABLES: &[&[Row]] =
         &[mathematics::ROWS, integers::ROWS, conversions::ROWS, work_items::ROWS, memory::ROWS, memory::UPDATES];
-    let tables = if cfg!(feature = "library") { TABLES } else { &[] };
-    tables.iter().copied().flatten()
+    TABLES.iter().copied().flatten()
 }
