@@ -32,7 +32,7 @@ impl Analysis {
         self.graph.build(func, file.is_scalar());
         self.scan.run(func, file);
         self.tracer.run(&mut self.scan, &self.graph, func.blocks.len(), &mut self.webs.lives);
-        self.webs.coalesce(&mut self.scan, caution);
+        self.webs.coalesce(&self.scan, caution);
     }
 }
 

@@ -6,6 +6,7 @@
 use crate::graph::Graph;
 use crate::scan::{NONE, Scan, UNDEFINED};
 use alloc::vec::Vec;
+use core::ops::Range;
 
 /// The edges that one trace may follow, besides `EDGES_PER_PIECE` for each piece.
 const TRACED_EDGES: usize = 48;
@@ -61,6 +62,9 @@ pub struct Tracer {
     visits: Vec<Visit>,
     /// Blocks into which the dword is live.
     entered: Vec<u32>,
+    /// The dword that was last traced in full, and the runs of blocks that it only passes through.
+    traced: Option<u32>,
+    passed: Vec<Range<u32>>,
     /// The traces that gave up: the last block that names the dword, the dword, and the block of its first write.
     abandoned: Vec<(u32, u32, u32)>,
     open_loops: Vec<(u32, u32)>,
@@ -70,6 +74,7 @@ impl Tracer {
     pub fn run(&mut self, scan: &mut Scan, graph: &Graph, blocks: usize, lives: &mut Lives) {
         crate::refill(&mut self.visits, blocks, Visit { dword: NONE, piece: NONE, is_live_out: false });
         self.abandoned.clear();
+        self.traced = None;
         lives.pool.clear();
         lives.lives.clear();
         for number in 0..scan.dwords.len() as u32 {
@@ -88,17 +93,37 @@ impl Tracer {
     #[inline(never)]
     fn join_pieces(&mut self, scan: &mut Scan, graph: &Graph, number: u32, pool: &mut Vec<Segment>) {
         let first = pool.len();
-        self.entered.clear();
-        if scan.dwords[number as usize].leaves_its_block && !self.trace(scan, graph, number) {
-            self.abandon(scan, graph, number, pool);
+        if !scan.dwords[number as usize].leaves_its_block {
+            collect(scan, graph, number, &[], pool);
+        } else if self.repeat_trace(scan, graph, number) || self.trace(scan, graph, number) {
+            collect(scan, graph, number, &self.passed, pool);
         } else {
-            self.collect(scan, graph, number, pool);
+            self.abandon(scan, graph, number, pool);
         }
         pool[first..].reverse();
     }
 
-    /// Stretches the pieces that are live out. Leaves in `entered` the blocks that the dword only passes through.
+    /// Does what the last trace did, if that dword has its pieces in the same blocks, as neighbours mostly have.
+    fn repeat_trace(&self, scan: &mut Scan, graph: &Graph, number: u32) -> bool {
+        let Some(traced) = self.traced else { return false };
+        let places = |dword: u32| scan.pieces_of(dword).map(|piece| (piece.block, piece.is_live_in));
+        if !places(number).eq(places(traced)) {
+            return false;
+        }
+        let (mut index, mut later_block) = (scan.dwords[number as usize].last, NONE);
+        while let Some(piece) = scan.pieces.get_mut(index as usize) {
+            if piece.block != later_block && self.visits[piece.block as usize].is_live_out {
+                piece.end = graph.end(piece.block);
+            }
+            (index, later_block) = (piece.previous, piece.block);
+        }
+        true
+    }
+
+    /// Stretches the pieces that are live out, and fills `passed`.
     fn trace(&mut self, scan: &mut Scan, graph: &Graph, number: u32) -> bool {
+        self.entered.clear();
+        self.traced = None;
         let dword = scan.dwords[number as usize];
         let first_block = scan.pieces[dword.first_write as usize].block;
         let (mut index, mut budget) = (dword.last, TRACED_EDGES);
@@ -130,37 +155,12 @@ impl Tracer {
                 }
             }
         }
-        self.entered.drain(..reading);
-        self.entered.sort_unstable();
+        self.entered[reading..].sort_unstable();
+        self.passed.clear();
+        let runs = self.entered[reading..].chunk_by(|block, next| block + 1 == *next);
+        self.passed.extend(runs.map(|run| run[0]..run[0] + run.len() as u32));
+        self.traced = Some(number);
         true
-    }
-
-    /// Appends the segments, last first.
-    #[inline]
-    fn collect(&mut self, scan: &Scan, graph: &Graph, number: u32, pool: &mut Vec<Segment>) {
-        let (dword, first) = (scan.dwords[number as usize], pool.len());
-        let mut add = |segment: Segment| match pool[first..].last_mut() {
-            _ if segment.value == UNDEFINED => {}
-            Some(next) if next.start <= segment.end && next.value == segment.value => next.start = segment.start,
-            Some(next) => {
-                let end = segment.end.min(next.start);
-                pool.push(Segment { end, ..segment });
-            }
-            None => pool.push(segment),
-        };
-        let mut index = dword.last;
-        while let Some(piece) = scan.pieces.get(index as usize) {
-            while let Some(block) = self.entered.pop_if(|block| *block > piece.block) {
-                let value = if dword.is_written_in_several_blocks {
-                    NONE
-                } else {
-                    scan.pieces[dword.last_write as usize].value
-                };
-                add(Segment { start: graph.entry(block), end: graph.end(block), value });
-            }
-            add(Segment { start: piece.start, end: piece.end, value: piece.value });
-            index = piece.previous;
-        }
     }
 
     fn abandon(&mut self, scan: &Scan, graph: &Graph, number: u32, pool: &mut Vec<Segment>) {
@@ -196,5 +196,30 @@ impl Tracer {
                 lives.pool[(life.first + life.len - 1) as usize].end = graph.end(last);
             }
         }
+    }
+}
+
+/// Appends the segments of a dword, last first. It is live throughout the runs of blocks in `passed`.
+#[inline]
+fn collect(scan: &Scan, graph: &Graph, number: u32, mut passed: &[Range<u32>], pool: &mut Vec<Segment>) {
+    let (dword, first) = (scan.dwords[number as usize], pool.len());
+    let mut add = |segment: Segment| match pool[first..].last_mut() {
+        _ if segment.value == UNDEFINED => {}
+        Some(next) if next.start <= segment.end && next.value == segment.value => next.start = segment.start,
+        Some(next) => {
+            let end = segment.end.min(next.start);
+            pool.push(Segment { end, ..segment });
+        }
+        None => pool.push(segment),
+    };
+    let value = if dword.is_written_in_several_blocks { NONE } else { scan.pieces[dword.last_write as usize].value };
+    for piece in scan.pieces_of(number) {
+        while let [earlier @ .., run] = passed
+            && run.start > piece.block
+        {
+            add(Segment { start: graph.entry(run.start), end: graph.entry(run.end), value });
+            passed = earlier;
+        }
+        add(Segment { start: piece.start, end: piece.end, value: piece.value });
     }
 }

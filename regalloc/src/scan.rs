@@ -11,6 +11,9 @@ pub const NONE: u32 = u32::MAX;
 /// The value of a dword whose contents do not matter.
 pub const UNDEFINED: u32 = u32::MAX - 1;
 
+/// Copies in deeper loops count as no more important.
+const DEEPEST_LOOP: usize = 7;
+
 /// The life of a dword in one block, from a write or from the block's entry to the last read.
 #[derive(Clone, Copy)]
 pub struct Piece {
@@ -42,7 +45,6 @@ pub struct Dword {
 pub struct Move {
     pub to: u32,
     pub from: u32,
-    pub loop_depth: u16,
 }
 
 /// A result, and the pieces of its equally wide sources, best first. It may follow one that ends where it starts.
@@ -65,7 +67,8 @@ pub struct Scan {
     pub dwords: Vec<Dword>,
     /// In the order of the code.
     pub pieces: Vec<Piece>,
-    pub copies: Vec<Move>,
+    /// By the depth of their loops.
+    pub copies: [Vec<Move>; DEEPEST_LOOP + 1],
     pub successions: Vec<Succession>,
     /// Dwords, each with a real register that it is copied from or to.
     pub hints: Vec<(u32, u32)>,
@@ -97,7 +100,7 @@ impl Scan {
         crate::refill(&mut self.dwords, file.virtual_count(func) as usize, unseen);
         crate::refill(&mut self.covered, RegisterSet::CAPACITY as usize, 0);
         self.pieces.clear();
-        self.copies.clear();
+        self.copies.iter_mut().for_each(Vec::clear);
         self.successions.clear();
         self.hints.clear();
         self.masks.clear();
@@ -121,6 +124,13 @@ impl Scan {
         self.number_values();
     }
 
+    /// The last comes first.
+    #[inline]
+    pub fn pieces_of(&self, dword: u32) -> impl Iterator<Item = &Piece> {
+        let last = self.pieces.get(self.dwords[dword as usize].last as usize);
+        core::iter::successors(last, |piece| self.pieces.get(piece.previous as usize))
+    }
+
     #[inline]
     fn copy(&mut self, inst: &Inst, file: &File, point: u32, loop_depth: u16) {
         let (to, from) = (inst.dst[0], inst.src[0]);
@@ -140,7 +150,7 @@ impl Scan {
         let first = self.pieces.len();
         self.write(to, file, point, NONE);
         if is_virtual(from) {
-            self.copies.push(Move { to: to.number(), from: from.number(), loop_depth });
+            self.copies[DEEPEST_LOOP.min(loop_depth.into())].push(Move { to: to.number(), from: from.number() });
             for (piece, source) in self.pieces[first..].iter_mut().zip(&self.dwords[from.number() as usize..]) {
                 piece.value = piece.value.min(source.last);
             }

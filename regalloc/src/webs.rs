@@ -64,16 +64,13 @@ pub struct Webs {
 
 impl Webs {
     /// `self.lives` holds the life of each dword.
-    pub fn coalesce(&mut self, scan: &mut Scan, caution: Caution) {
+    pub fn coalesce(&mut self, scan: &Scan, caution: Caution) {
         self.find_tuples(scan);
-        if !scan.copies.is_sorted_by_key(|copy| !copy.loop_depth) {
-            tiny_sort::stable::sort_by_key(&mut scan.copies, |copy| !copy.loop_depth);
-        }
         let is_cautious = |dword: u32| match caution {
             Caution::With(marks) => marks.get(dword as usize) == Some(&true),
             Caution::Always => true,
         };
-        for copy in &scan.copies {
+        for copy in scan.copies.iter().rev().flatten() {
             let overhang = if is_cautious(copy.from) || is_cautious(copy.to) { CAUTIOUS_OVERHANG } else { NONE };
             self.merge(copy.from, copy.to, overhang);
         }

@@ -73,9 +73,11 @@ impl Scheduler {
     }
 
     fn reorder(&mut self, func: &mut Function, region: Range<usize>) {
+        let moves = |index: &usize| self.order[*index] as usize != region.start + index;
+        let (Some(first), Some(last)) = ((0..region.len()).find(moves), (0..region.len()).rfind(moves)) else { return };
         self.moved.clear();
-        self.moved.extend(self.order.iter().map(|&position| func.insts[position as usize]));
-        func.insts[region].copy_from_slice(&self.moved);
+        self.moved.extend(self.order[first..=last].iter().map(|&position| func.insts[position as usize]));
+        func.insts[region][first..=last].copy_from_slice(&self.moved);
     }
 }
 

@@ -83,7 +83,7 @@ impl Sweep {
     }
 
     /// Gives whether the instruction is needed, and if so marks what it reads.
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, inst: &mut Inst, target: Target) -> bool {
         let flags = match inst.opcode {
             Opcode::Machine(op) => op.info().flags,

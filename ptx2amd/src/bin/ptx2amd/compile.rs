@@ -17,8 +17,8 @@ use crate::settings::{Settings, parse_target};
 use crate::table::Table;
 use crate::{files, parallel};
 
-/// Less PTX than this is compiled before a second thread would have paid for itself.
-const BYTES_FOR_THREADS: u64 = 64 << 10;
+/// A thread must first fill its buffers, so with less PTX than this it would not pay for itself.
+const BYTES_FOR_EACH_THREAD: u64 = 128 << 10;
 /// Less PTX than this is compiled before anybody could read a progress bar.
 const BYTES_FOR_PROGRESS: u64 = 8 << 20;
 
@@ -154,7 +154,10 @@ impl Plan<'_> {
     }
 
     fn threads_for(&self, bytes: u64) -> usize {
-        if bytes < BYTES_FOR_THREADS { 1 } else { self.arguments.settings.threads() }
+        match (bytes / BYTES_FOR_EACH_THREAD) as usize {
+            0 | 1 => 1,
+            worthwhile => worthwhile.min(self.arguments.settings.threads()),
+        }
     }
 
     fn compile_to_file(&self, file: &Path) -> Result {
