@@ -208,3 +208,14 @@ fn cdna_packs_operations_on_the_halves_of_register_pairs() {
     assert!(packs(multiply(5, 1, 3)) && packs(multiply(5, 3, 0)));
     assert!(!packs(multiply(3, 1, 3)) && !packs(multiply(5, 1, 6)) && !packs(multiply(5, 1, 4)));
 }
+
+#[test]
+fn a_scalar_read_on_gfx12_settles_only_its_own_register() {
+    let read = |from| op(v_not_b32, &[v(1, 1)], &[s(from, 1)]);
+    let write = |to| op(v_readfirstlane_b32, &[s(to, 1)], &[v(0, 1)]);
+    let waits_for = |register| {
+        let code = [read(4), read(6), write(4), write(6), op(s_not_b32, &[s(8, 1)], &[s(6, 1)]), read(register)];
+        plain(Target::GFX1201, &[&code]).contains("s_not_b32; s_wait_alu")
+    };
+    assert_eq!([waits_for(4), waits_for(6)], [true, false]);
+}
