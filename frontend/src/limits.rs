@@ -20,3 +20,7 @@ pub const PARAMETER_BYTES: u64 = 1 << 16;
 pub const ALIGNMENT: u64 = 1 << 16;
 /// The MIR instructions of one function, before inlining.
 pub const FUNCTION_INSTRUCTIONS: usize = 1 << 24;
+/// The same for each byte of its body, besides its equal share of the module's `SPARE_INSTRUCTIONS`. Without this, a few
+/// lines that pass huge parameters could ask for gigabytes.
+pub const INSTRUCTIONS_PER_BYTE: usize = 64;
+pub const SPARE_INSTRUCTIONS: usize = 1 << 18;

@@ -39,34 +39,36 @@ impl Optimizer {
     }
 
     /// Turns a raw function into final SSA form, which `verify` describes.
-    pub fn optimize(&mut self, func: &mut Function, settings: &Settings) {
-        self.build_ssa(func, settings);
-        self.resolve_memory(func, settings);
+    pub fn optimize(&mut self, func: &mut Function, settings: &Settings) -> Result<(), Error> {
+        self.build_ssa(func, settings)?;
+        self.resolve_memory(func, settings)?;
         if func.blocks.len() > 1 {
-            self.ensure_progress(func, settings);
+            self.ensure_progress(func, settings)?;
         }
         let round = Round { settings, usage: &self.sweeper.usage, is_last: true };
-        let reshaped = self.rewriter.run(func, &self.layout, round);
+        let reshaped = self.rewriter.run(func, &self.layout, round)?;
         self.tidy(func, reshaped, settings, true);
         self.finish_sweeping(func, settings, true);
         if settings.level > 0 {
             self.hoister.run(func, &self.layout, &self.rewriter.buffers.info);
         }
         self.rewriter.buffers.facts.resize(func.insts.len(), Facts::UNKNOWN);
+        Ok(())
     }
 
-    fn build_ssa(&mut self, func: &mut Function, settings: &Settings) {
+    fn build_ssa(&mut self, func: &mut Function, settings: &Settings) -> Result<(), Error> {
         self.arranger.run(func, &mut self.layout);
-        self.refine(func, settings);
+        self.refine(func, settings)
     }
 
-    fn refine(&mut self, func: &mut Function, settings: &Settings) {
-        let reshaped = self.rewriter.run(func, &self.layout, Round { settings, usage: &[], is_last: false });
+    fn refine(&mut self, func: &mut Function, settings: &Settings) -> Result<(), Error> {
+        let reshaped = self.rewriter.run(func, &self.layout, Round { settings, usage: &[], is_last: false })?;
         self.tidy(func, reshaped, settings, false);
+        Ok(())
     }
 
     /// A pointer that was kept in a slot shows its space once the slot is promoted, and may then free another slot.
-    fn resolve_memory(&mut self, func: &mut Function, settings: &Settings) {
+    fn resolve_memory(&mut self, func: &mut Function, settings: &Settings) -> Result<(), Error> {
         for _ in 0..MEMORY_ROUNDS {
             let has_slots = func.slots.values().any(|slot| slot.size > 0);
             let has_generic_accesses = self.rewriter.buffers.contents.contains(Contents::GENERIC_ACCESSES);
@@ -78,16 +80,17 @@ impl Optimizer {
             if !(has_slots && self.promoter.run(func) || narrowed) {
                 break;
             }
-            self.refine(func, settings);
+            self.refine(func, settings)?;
         }
+        Ok(())
     }
 
-    fn ensure_progress(&mut self, func: &mut Function, settings: &Settings) {
+    fn ensure_progress(&mut self, func: &mut Function, settings: &Settings) -> Result<(), Error> {
         let contents = self.rewriter.buffers.contents;
         if contents.contains(Contents::WARP_SYNCS) && self.progress.has_siblings(func, &self.layout) {
             self.finish_sweeping(func, settings, false);
             if self.progress.merge_siblings(func, &self.layout, settings) {
-                self.build_ssa(func, settings);
+                self.build_ssa(func, settings)?;
             }
         }
         let may_wait =
@@ -95,9 +98,10 @@ impl Optimizer {
         if settings.legalize && may_wait && self.progress.may_need_turns(func, &self.layout) {
             self.finish_sweeping(func, settings, false);
             if self.progress.schedule(func, &self.layout, settings) {
-                self.build_ssa(func, settings);
+                self.build_ssa(func, settings)?;
             }
         }
+        Ok(())
     }
 
     fn tidy(&mut self, func: &mut Function, reshaped: bool, settings: &Settings, is_last: bool) {

@@ -69,6 +69,9 @@ impl<'a> Walker<'a> {
         let text = self.lowering.text;
         self.lowering.names.start(body.text.len());
         self.lowering.enter_function(body)?;
+        let share = limits::SPARE_INSTRUCTIONS / self.lowering.program.functions.len();
+        let most_instructions =
+            limits::FUNCTION_INSTRUCTIONS.min(share + limits::INSTRUCTIONS_PER_BYTE.saturating_mul(body.text.len()));
         let input = &mut token::input_at(text, body.text.start);
         advance(input, 1);
         loop {
@@ -80,7 +83,9 @@ impl<'a> Walker<'a> {
                     self.lowering.names.enter_scope(at)?;
                 }
                 b'}' if self.lowering.names.leave_scope(text)? => advance(input, 1),
-                b'}' => return self.lowering.leave_function(),
+                b'}' => {
+                    return self.lowering.leave_function().and_then(|()| self.check_size(at, most_instructions));
+                }
                 b'.' if matches!(input[..], [_, b'l', b'o', b'c', b' ' | b'\t', ..]) => {
                     advance(input, 5);
                     directive::loc(input)?;
@@ -89,14 +94,16 @@ impl<'a> Walker<'a> {
                 b'@' if directive::dwarf_line(input) => {}
                 _ => self.label_or_instruction(input)?,
             }
-            if self.lowering.code.borrow().func.insts.len() > limits::FUNCTION_INSTRUCTIONS {
-                return Err(limit!(
-                    at,
-                    "a function can expand to at most {} operations",
-                    limits::FUNCTION_INSTRUCTIONS
-                ));
-            }
+            self.check_size(at, most_instructions)?;
         }
+    }
+
+    #[inline]
+    fn check_size(&self, at: u32, most: usize) -> Result<()> {
+        if self.lowering.code.borrow().func.insts.len() > most {
+            return Err(limit!(at, "a function of this length can expand to at most {most} operations"));
+        }
+        Ok(())
     }
 
     #[inline]

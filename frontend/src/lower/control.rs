@@ -1,6 +1,6 @@
 //! Labels, jumps and guards.
 
-use ptx2amd_mir::{Block, Location, Op, Terminator, Value};
+use ptx2amd_mir::{Block, Location, Op, Terminator, Type, Value};
 
 use super::{Lowering, only_computes};
 use crate::error::{Result, invalid};
@@ -151,7 +151,19 @@ impl<'a> Lowering<'a> {
             return Err(invalid!(list.at, "`brx.idx` needs the label of a `.branchtargets` list"));
         };
         let index = self.read(&instruction.operands[0]);
-        self.search(index, 0, &self.buffers.branch_targets[targets.range()]);
+        self.buffers.searches.resize(self.buffers.branch_targets.len(), None);
+        let (search, mut builder) = (&mut self.buffers.searches[targets.start as usize], self.code.builder());
+        let is_first = search.is_none();
+        let &mut (block, variable) =
+            search.get_or_insert_with(|| (builder.new_block(), builder.new_variable(Type::B32)));
+        builder.set(variable, index.value());
+        builder.jump(block);
+        if is_first {
+            builder.switch_to(block);
+            let index = self.wrap(builder.get(variable));
+            drop(builder);
+            self.search(index, 0, &self.buffers.branch_targets[targets.range()]);
+        }
         self.flow = Flow::Terminated;
         Ok(())
     }

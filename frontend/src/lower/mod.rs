@@ -43,6 +43,8 @@ use control::{Flow, GuardedRun};
 #[derive(Default)]
 pub struct Buffers {
     pub branch_targets: Vec<Block>,
+    /// By the start of a list of targets: the block that searches it for all its `brx.idx`, and the index.
+    searches: Vec<Option<(Block, Variable)>>,
     pub prototypes: Vec<Signature>,
     pub prototype_parameters: Vec<Parameter>,
     /// Where the function keeps each of its results.
@@ -88,6 +90,7 @@ impl<'a> Lowering<'a> {
         buffers: &'a mut Buffers,
     ) -> Self {
         buffers.branch_targets.clear();
+        buffers.searches.clear();
         buffers.prototypes.clear();
         buffers.prototype_parameters.clear();
         buffers.results.clear();

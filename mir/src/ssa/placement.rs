@@ -9,6 +9,11 @@ use crate::*;
 use alloc::vec::Vec;
 use cranelift_entity::EntityRef;
 
+/// Many variables times many edges to one block would make time and memory grow with the square of the input. The
+/// arguments of all edges are limited to so many for each instruction, and so many more.
+const ARGUMENTS_PER_INSTRUCTION: usize = 8;
+const SPARE_ARGUMENTS: usize = 1 << 19;
+
 #[derive(Default)]
 pub(super) struct Placement {
     pub variables: Lists<Block, Variable>,
@@ -19,13 +24,14 @@ pub(super) struct Placement {
     defined: Table<Block, Option<Variable>>,
     frontiers: Lists<Block, Block>,
     pending: Vec<Block>,
+    arguments: usize,
 }
 
 impl Placement {
-    pub fn run(&mut self, func: &Function, layout: &Layout, preorder: &Preorder) {
+    pub fn run(&mut self, func: &Function, layout: &Layout, preorder: &Preorder) -> Result<(), Error> {
         self.variables.reset(func.blocks.len());
         if func.variables.is_empty() || func.blocks.len() == 1 {
-            return;
+            return Ok(());
         }
         self.reads.reset(func.variables.len(), Span { start: u32::MAX, end: 0 });
         self.definitions.reset(func.variables.len());
@@ -42,11 +48,16 @@ impl Placement {
             self.extend_frontiers(block, layout);
             func.sets[data.sets.range()].iter().for_each(|&(variable, _)| self.definitions.push(variable, block));
         }
+        self.arguments = 0;
         for variable in func.variables.keys().rev() {
             if self.reads[variable].end > 0 {
                 self.place(variable, layout, preorder);
             }
+            if self.arguments > SPARE_ARGUMENTS + ARGUMENTS_PER_INSTRUCTION * (func.order.len() + func.sets.len()) {
+                return Err(too_many_arguments(func, layout));
+            }
         }
+        Ok(())
     }
 
     fn extend_frontiers(&mut self, join: Block, layout: &Layout) {
@@ -90,6 +101,7 @@ impl Placement {
                 if is_live && self.variables.get(join).next() != Some(variable) {
                     self.variables.push(join, variable);
                     self.pending.push(join);
+                    self.arguments += layout.predecessors(join).len();
                     let inner = narrowed(live, join, 0);
                     if inner != live
                         && layout.predecessors(join).iter().all(|&source| self.defined[source] == Some(variable))
@@ -100,4 +112,13 @@ impl Placement {
             }
         }
     }
+}
+
+/// Points at a branch to the block that has the most edges.
+#[cold]
+fn too_many_arguments(func: &Function, layout: &Layout) -> Error {
+    let edges = func.blocks.keys().map(|block| layout.predecessors(block)).max_by_key(|edges| edges.len());
+    let source = edges.and_then(|edges| edges.first()).copied().unwrap_or(Block::entry());
+    let message = "the function's control flow is too complex: too many values meet from too many places";
+    Error::new(ErrorKind::Limit, func.blocks[source].location, message)
 }

@@ -53,9 +53,9 @@ struct Pass<'a> {
 
 impl Rewriter {
     /// Gives whether an edge was dropped.
-    pub fn run(&mut self, func: &mut Function, layout: &Layout, round: Round) -> bool {
+    pub fn run(&mut self, func: &mut Function, layout: &Layout, round: Round) -> Result<bool, Error> {
         self.preorder.compute(func.blocks.len(), |block| layout.dominator(block));
-        self.placement.run(func, layout, &self.preorder);
+        self.placement.run(func, layout, &self.preorder)?;
         let state = &mut self.state;
         state.copies.reset(func.insts.len(), Value::NONE);
         state.changed.reset(if round.usage.is_empty() { 0 } else { func.insts.len() }, false);
@@ -76,7 +76,7 @@ impl Rewriter {
                 .filter(|&block| layout.is_header(block))
                 .for_each(|header| drop_unchanging_params(func, layout, header));
         }
-        reshaped
+        Ok(reshaped)
     }
 }
 

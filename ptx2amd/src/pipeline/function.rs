@@ -13,6 +13,9 @@ use crate::assemble::Compiled;
 use crate::{Emit, OptimizationLevel, Options};
 
 const MAX_BLOCK: u32 = 1024;
+/// A function with more instructions frees each pass's buffers when it is through. That halves its peak of memory, and
+/// a compiler that lives on does not keep it.
+const HUGE: usize = 1 << 16;
 
 /// What all functions of one compilation share.
 #[derive(Clone, Copy)]
@@ -79,7 +82,7 @@ impl<'a> Job<'a> {
 pub(super) struct Surroundings<'a> {
     pub calls: isel::Calls,
     /// The shared variables of called functions, if this is one or may reach one that has any.
-    pub shared: Option<&'a SharedLayout>,
+    pub shared: Option<&'a SharedLayout<'a>>,
     /// For a called function: the largest block of any kernel that calls.
     pub max_threads: u32,
 }
@@ -189,7 +192,7 @@ impl Context {
         };
 
         self.stopwatch.start();
-        self.optimizer.optimize(body, &settings);
+        self.optimizer.optimize(body, &settings)?;
         match options.form() {
             Emit::Mir => {
                 return Ok(Product::Text(func, Summary::of(body), format!("{func} {}:\n{body}\n", declaration.name)));
@@ -226,24 +229,40 @@ impl Context {
             calls: around.calls,
         };
         self.selection.run(input, &mut self.machine)?;
+        let is_huge = body.insts.len().max(self.machine.insts.len()) > HUGE;
+        free_if(is_huge, &mut self.frontend);
+        free_if(is_huge, &mut self.builder);
+        free_if(is_huge, &mut self.optimizer);
+        free_if(is_huge, &mut self.uniformity);
+        free_if(is_huge, &mut self.selection);
         self.stopwatch.lap(Pass::Select);
 
         let (optimize, limits) = (options.optimization > OptimizationLevel::None, job.limits(max_threads));
         if optimize {
             self.scheduler.run(&mut self.machine, target, limits.vgprs, limits.sgprs);
         }
+        free_if(is_huge, &mut self.scheduler);
         self.stopwatch.lap(Pass::Schedule);
 
         let usage = self.allocator.run(&mut self.machine, target, limits, job.verifies())?;
+        free_if(is_huge, &mut self.allocator);
         self.stopwatch.lap(Pass::Allocate);
 
         let lines = options.form() == Emit::Assembly;
         let registers = emit::Registers { sgprs: usage.sgprs, vgprs: usage.vgprs, agprs: usage.agprs };
         let settings = emit::Settings { target, optimize, verify: job.verifies(), lines };
         let code = self.emitter.run(&self.machine, registers, settings)?;
+        free_if(is_huge, &mut self.emitter);
+        free_if(is_huge, &mut self.machine);
         self.stopwatch.lap(Pass::Emit);
 
         let (vgpr_spills, sgpr_spills) = (usage.spilled_vgprs, usage.spilled_sgprs);
         Ok(Product::Code(Compiled { func, code, summary, vgpr_spills, sgpr_spills, lds_bytes, max_threads }))
+    }
+}
+
+fn free_if<T: Default>(is_huge: bool, buffers: &mut T) {
+    if is_huge {
+        *buffers = T::default();
     }
 }

@@ -12,24 +12,28 @@ use super::function::Job;
 /// Arrays are aligned for the widest access, so that accesses can be merged.
 const WIDEST_ACCESS: u64 = 16;
 
-#[derive(Clone, Default)]
-pub(super) struct SharedLayout {
+#[derive(Default)]
+pub(super) struct SharedLayout<'a> {
+    /// Of a kernel: the layout that it shares with the others.
+    functions: Option<&'a SharedLayout<'a>>,
     /// Sorted.
     addresses: Vec<(Global, u32)>,
     end: u64,
 }
 
-impl SharedLayout {
-    pub fn for_functions<'a>(module: &Module, summaries: impl Iterator<Item = &'a Summary>) -> Self {
+impl<'a> SharedLayout<'a> {
+    pub fn for_functions<'s>(module: &Module, summaries: impl Iterator<Item = &'s Summary>) -> Self {
         let mut globals: Vec<Global> = summaries.flat_map(|summary| &summary.globals).copied().collect();
         tiny_sort::stable::sort(&mut globals);
         globals.dedup();
         Self::default().with(module, &globals, WIDEST_ACCESS)
     }
 
-    pub fn for_kernel(job: Job, kernel: Func, summary: &Summary, functions: Option<&Self>) -> Result<Self, Error> {
+    pub fn for_kernel(job: Job, kernel: Func, summary: &Summary, functions: Option<&'a Self>) -> Result<Self, Error> {
         let (module, limit) = (job.program.module(), u64::from(job.target.max_lds_bytes()));
-        let lay_out = |preferred| functions.cloned().unwrap_or_default().with(module, &summary.globals, preferred);
+        let end = functions.map_or(0, |functions| functions.end);
+        let lay_out =
+            |preferred| Self { functions, addresses: Vec::new(), end }.with(module, &summary.globals, preferred);
         let mut layout =
             Some(lay_out(WIDEST_ACCESS)).filter(|layout| layout.end <= limit).unwrap_or_else(|| lay_out(1));
         let dynamic = summary.globals.iter().copied().filter(|&global| module.globals[global].dynamic);
@@ -72,8 +76,10 @@ impl SharedLayout {
     }
 
     pub fn address(&self, global: Global) -> Option<u32> {
-        let index = self.addresses.binary_search_by_key(&global, |&(global, _)| global).ok()?;
-        Some(self.addresses[index].1)
+        match self.addresses.binary_search_by_key(&global, |&(global, _)| global) {
+            Ok(index) => Some(self.addresses[index].1),
+            Err(_) => self.functions?.address(global),
+        }
     }
 
     /// Of a kernel: where dynamic shared memory starts.

@@ -75,7 +75,7 @@ fn the_bytes_do_not_depend_on_the_threads() {
     let clean = String::from_utf8(folder.read("kernel.ptx")).unwrap();
     let kernel = &clean[clean.find(".visible").unwrap()..];
     let kernels: String = (0..100).map(|number| kernel.replace("saxpy", &format!("saxpy{number}"))).collect();
-    folder.write("many.ptx", format!("{HEADER}{kernels}{}", " ".repeat(64 << 10)));
+    folder.write("many.ptx", format!("{HEADER}{kernels}{}", " ".repeat(640 << 10)));
     folder.run("compile many.ptx --arch gfx1201 -j 1 -o one").succeeds();
     folder.run("compile many.ptx --arch gfx1201 -j 5 -o five").succeeds();
     assert!(folder.read("one") == folder.read("five"));

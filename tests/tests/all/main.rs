@@ -7,6 +7,7 @@ mod emission;
 mod expansions;
 mod files;
 mod front_end;
+mod growth;
 mod images;
 mod library;
 mod llvm_ir;
