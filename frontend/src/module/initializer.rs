@@ -57,7 +57,11 @@ impl Initializer<'_> {
         };
         expect(input, b'{')?;
         let mut length = 0;
+        let holds_bytes = inner.is_empty() && inner_lanes == 1 && matches!(self.ty, Type::B8 | Type::U8);
         list_until(input, b'}', |input| {
+            if holds_bytes && self.missing_address_bytes == 0 {
+                length += self.plain_bytes(input, if extent == 0 { u64::MAX } else { extent - length });
+            }
             length += 1;
             if length > extent && extent > 0 {
                 return Err(invalid!(offset(input), "too many initial values: there is room for {extent}"));
@@ -65,6 +69,27 @@ impl Initializer<'_> {
             self.nested(input, inner, inner_lanes).map(drop)
         })?;
         Ok(length)
+    }
+
+    /// Takes up to `most` decimal numbers that each have `, ` after them, and counts them. Compilers write their tables
+    /// so, by the megabyte.
+    fn plain_bytes(&mut self, input: &mut Input, most: u64) -> u64 {
+        let (mut rest, mut count) = (&input[..], 0);
+        while let Some(&window) = rest.first_chunk::<8>().filter(|_| count < most) {
+            // No branch depends on the number of digits, which cannot be predicted.
+            let digits = u64::from_le_bytes(window) ^ 0x30_3030;
+            let others = (digits.wrapping_add(0x76_7676) | digits) & 0x80_8080 | 1 << 31;
+            let bits = others.trailing_zeros() - 7;
+            let is_octal = (bits > 8) & (window[0] == b'0');
+            if (bits == 0) | is_octal | ((u64::from_le_bytes(window) >> bits) as u16 != u16::from_le_bytes(*b", ")) {
+                break;
+            }
+            let [hundreds, tens, ones, ..] = (digits << (24 - bits)).to_le_bytes();
+            self.contents.bytes.push(hundreds.wrapping_mul(100).wrapping_add(10 * tens + ones));
+            (rest, count) = (&rest[bits as usize / 8 + 2..], count + 1);
+        }
+        token::advance(input, input.len() - rest.len());
+        count
     }
 
     fn scalar(&mut self, input: &mut Input) -> Result<()> {

@@ -57,6 +57,23 @@ fn inner_declarations_hide_a_range_that_is_already_in_use() {
 }
 
 #[test]
+fn a_table_of_bytes_reads_the_same_however_it_is_spaced() {
+    let mut values: Vec<_> = (0..300).chain([999, 1000, 12345]).map(|number| number.to_string()).collect();
+    values.splice(100..100, ["010", "00", "0x11", "-1", "2 + 3", "7 /* , */", "9U"].map(String::from));
+    let table = |size: &str, comma| {
+        with_header(&format!(".global .b8 table[{size}] = {{{}}};{}", values.join(comma), kernel("")))
+    };
+    let options = options("gfx1100");
+    let expected = compile(&table("", " ,"), &options).bytes;
+    for (size, comma) in [("", ", "), ("310", ", "), ("", ",  "), ("", ", \n")] {
+        assert_eq!(compile(&table(size, comma), &options).bytes, expected, "[{size}] with {comma:?}");
+    }
+    let too_long = refusal(&table("3", ", "), &options);
+    assert!(too_long.message.contains("there is room for 3"));
+    assert_eq!(too_long.location.unwrap().column as usize, with_header(".global .b8 table[3] = {0, 1, 2, 3").len());
+}
+
+#[test]
 fn a_known_mnemonic_can_go_on_or_be_a_label() {
     let body = "mov.u32 %out, 5; add.s32 %out, %out, 010; add.s32 .sat %out, %out, 2147483647; bra exit; exit; exit :";
     assert_eq!(evaluate(body), i32::MAX as u32);
