@@ -238,7 +238,7 @@ impl Context {
         self.stopwatch.lap(Pass::Select);
 
         let (optimize, limits) = (options.optimization > OptimizationLevel::None, job.limits(max_threads));
-        if optimize {
+        if options.optimization == OptimizationLevel::Full {
             self.scheduler.run(&mut self.machine, target, limits.vgprs, limits.sgprs);
         }
         free_if(is_huge, &mut self.scheduler);

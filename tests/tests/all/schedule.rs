@@ -1,6 +1,6 @@
 //! What scheduling must achieve. That it keeps the meaning is the business of the random programs.
 
-use ptx2amd::Emit;
+use ptx2amd::{Emit, OptimizationLevel};
 use ptx2amd_tests::{compile, listing, options, with_header};
 
 /// The body finds the address of the thread's word in `%at`, and leaves its result in `%x`.
@@ -24,20 +24,25 @@ fn mix(word: usize) -> String {
     format!("mad.lo.u32 %x, %x, %x, %w{word};\n")
 }
 
-fn loads_before_the_first_wait(ptx: &str) -> usize {
-    let assembly = listing(ptx, &options("gfx1100"), Emit::Assembly);
+fn loads_before_the_first_wait(ptx: &str, level: OptimizationLevel) -> usize {
+    let mut options = options("gfx1100");
+    options.optimization = level;
+    let assembly = listing(ptx, &options, Emit::Assembly);
     assembly.lines().take_while(|line| !line.contains("vmcnt")).filter(|line| line.contains("global_load")).count()
 }
 
 #[test]
-fn loads_start_together() {
-    assert_eq!(loads_before_the_first_wait(&kernel((0..8).map(|word| load(word) + &mix(word)))), 8);
+fn loads_start_together_at_the_highest_level() {
+    let ptx = kernel((0..8).map(|word| load(word) + &mix(word)));
+    assert_eq!(loads_before_the_first_wait(&ptx, OptimizationLevel::Full), 8);
+    assert_eq!(loads_before_the_first_wait(&ptx, OptimizationLevel::Basic), 1);
 }
 
 #[test]
 fn loads_stay_behind_a_store_that_may_reach_them() {
     let store = "{ .reg .b64 %to; mad.wide.u32 %to, %x, 4, %at; st.global.u32 [%to], %x; }\n";
-    assert_eq!(loads_before_the_first_wait(&kernel((0..8).map(|word| load(word) + &mix(word) + store))), 1);
+    let ptx = kernel((0..8).map(|word| load(word) + &mix(word) + store));
+    assert_eq!(loads_before_the_first_wait(&ptx, OptimizationLevel::Full), 1);
 }
 
 #[test]
