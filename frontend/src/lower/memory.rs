@@ -313,7 +313,8 @@ impl<'a> Lowering<'a> {
         let mut data = Dwords::EMPTY;
         dwords.iter().for_each(|dword| data.push(dword.get().value()));
         code.store(target, to.base, to.offset, self.pack(&data));
-        code.when((given - 1).below(size - 1), &|| {
+        // In this form, known bits show that a choice between all and nothing needs no loop.
+        code.when((given & (size - 1)).ne(0) & given.below(size), &|| {
             let index = code.mutable(code.int(0));
             code.repeat(&|| {
                 let address = from.base + index.get().widen(false);

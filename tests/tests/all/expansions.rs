@@ -1,7 +1,7 @@
 //! Barriers and calls in combinations whose results follow from PTX's rules, on both wave sizes.
 
-use ptx2amd::DiagnosticKind;
-use ptx2amd_tests::{Gpu, options, refusal, with_header};
+use ptx2amd::{DiagnosticKind, Emit};
+use ptx2amd_tests::{Gpu, listing, options, refusal, with_header};
 
 /// `body` has the thread's index in `t` and its warp's in `w`, and leaves its result in `x`.
 fn module(declarations: &str, body: &str) -> String {
@@ -124,4 +124,16 @@ fn launching_from_the_device_is_refused_by_name() {
         assert_eq!(error.kind, DiagnosticKind::Unsupported);
         assert!(error.message.contains("device-side launch"), "{}", error.message);
     }
+}
+
+#[test]
+fn a_copy_of_all_or_nothing_needs_no_loop_over_bytes() {
+    let copies_bytes = |size| {
+        let body = format!(
+            "ld.param.u64 a, [data]; setp.eq.u32 p, w, 0; selp.u32 y, {size}, 0, p;
+            cp.async.cg.shared.global [box], [a], 16, y;"
+        );
+        listing(&module("", &body), &options("gfx1100"), Emit::Assembly).contains("global_load_u8")
+    };
+    assert!(copies_bytes(12) && !copies_bytes(16));
 }
