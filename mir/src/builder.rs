@@ -167,6 +167,14 @@ impl Builder {
         self.func.insts.get(self.remembered[place]).filter(|_| self.remembered[place] >= self.first_in_block)
     }
 
+    /// Makes `old`, a recent instruction of this block that no other uses, stand for the later `new`.
+    pub fn redefine(&mut self, old: Value, new: Value) {
+        let position = self.func.order.iter().rposition(|&value| value == old).expect("it is in the block");
+        self.func.order[position] = self.func.insts.push(self.func[old]);
+        self.func[old] = self.func[old].copy_of(new);
+        self.func.order.push(old);
+    }
+
     /// An instruction that has only its immediate.
     pub fn leaf(&mut self, op: Op, ty: Type, imm: u64) -> Value {
         self.push(op, ty, [Value::NONE; 3], imm)

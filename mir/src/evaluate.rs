@@ -41,6 +41,8 @@ pub fn evaluate(op: Op, ty: Type, [a, b, c]: [u64; 3], imm: u64) -> Option<u64> 
             condition.accepts(order).into()
         }
         Op::Select => [c, b][a as usize],
+        Op::AddSaturatingS => (a as i32).saturating_add(b as i32) as u64,
+        Op::SubSaturatingS => (a as i32).saturating_sub(b as i32) as u64,
         Op::AddWithCarry => a + b + c,
         Op::Carry => (a + b + c) >> 32,
         Op::SubWithBorrow => a.wrapping_sub(b + c),

@@ -5,6 +5,7 @@
 extern crate alloc;
 
 mod builder;
+mod carry;
 mod cfg;
 mod components;
 mod edit;

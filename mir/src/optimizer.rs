@@ -42,8 +42,8 @@ impl Optimizer {
     pub fn optimize(&mut self, func: &mut Function, settings: &Settings) -> Result<(), Error> {
         self.build_ssa(func, settings)?;
         self.resolve_memory(func, settings)?;
-        if func.blocks.len() > 1 {
-            self.ensure_progress(func, settings)?;
+        if func.blocks.len() > 1 && !self.ensure_progress(func, settings)? {
+            self.carry_sums(func, settings);
         }
         let round = Round { settings, usage: &self.sweeper.usage, is_last: true };
         let reshaped = self.rewriter.run(func, &self.layout, round)?;
@@ -85,7 +85,8 @@ impl Optimizer {
         Ok(())
     }
 
-    fn ensure_progress(&mut self, func: &mut Function, settings: &Settings) -> Result<(), Error> {
+    /// Gives whether lanes now take turns.
+    fn ensure_progress(&mut self, func: &mut Function, settings: &Settings) -> Result<bool, Error> {
         let contents = self.rewriter.buffers.contents;
         if contents.contains(Contents::WARP_SYNCS) && self.progress.has_siblings(func, &self.layout) {
             self.finish_sweeping(func, settings, false);
@@ -99,9 +100,21 @@ impl Optimizer {
             self.finish_sweeping(func, settings, false);
             if self.progress.schedule(func, &self.layout, settings) {
                 self.build_ssa(func, settings)?;
+                return Ok(true);
             }
         }
-        Ok(())
+        Ok(false)
+    }
+
+    fn carry_sums(&mut self, func: &mut Function, settings: &Settings) {
+        if settings.level == 0 || !self.rewriter.buffers.contents.contains(Contents::MOVED_SUMS) {
+            return;
+        }
+        self.finish_sweeping(func, settings, false);
+        if carry::run(func, &self.layout) {
+            self.arranger.run(func, &mut self.layout);
+            self.sweep_again(func, settings, false);
+        }
     }
 
     fn tidy(&mut self, func: &mut Function, reshaped: bool, settings: &Settings, is_last: bool) {
@@ -114,9 +127,14 @@ impl Optimizer {
     /// A rewrite does not mind what `tidy` leaves, but analyses do.
     fn finish_sweeping(&mut self, func: &mut Function, settings: &Settings, is_last: bool) {
         if core::mem::take(&mut self.simplifier.left_waste) {
-            self.sweep(func, settings, is_last);
-            self.sweeper.usage.iter_mut().for_each(|usage| usage.is_stale = true);
+            self.sweep_again(func, settings, is_last);
         }
+    }
+
+    /// It is no longer known which operands have been replaced.
+    fn sweep_again(&mut self, func: &mut Function, settings: &Settings, is_last: bool) {
+        self.sweep(func, settings, is_last);
+        self.sweeper.usage.iter_mut().for_each(|usage| usage.is_stale = true);
     }
 
     fn sweep(&mut self, func: &mut Function, settings: &Settings, is_last: bool) {

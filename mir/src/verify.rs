@@ -173,11 +173,13 @@ fn check_types(func: &Function, value: Value) -> Check {
         FromGeneric(_) => (B32, &[B64]),
         InSpace(_) => (BOOL, &[B64]),
         Ballot => (B32, &[BOOL]),
-        Shuffle => (B32, &[B32; 2]),
+        AddSaturatingS | SubSaturatingS | Shuffle => (B32, &[B32; 2]),
         Matrix(unit, element) => {
             let factor = Type::tuple(unit.factor_dwords(element));
-            (Type::tuple(4), &[factor, factor, Type::tuple(4)])
+            let sums = Type::tuple(if ty.dwords() == 8 && unit != MatrixUnit::Cdna { 8 } else { 4 });
+            (sums, &[factor, factor, sums])
         }
+        SumsToUnit | SumsFromUnit => (Type::tuple(4), &[Type::tuple(4)]),
         StackRestore | WarpSync | Sleep => (VOID, &[B32]),
         Call => (VOID, &[B64]),
         _ => return Ok(()),

@@ -27,12 +27,6 @@ pub fn saturate(value: Int, signed: bool, bits: u32, to_signed: bool) -> Int {
     }
 }
 
-pub fn saturating_sum<'a>(op: Op, a: Int<'a>, b: Int<'a>) -> Int<'a> {
-    let sum = a.binary(op, b);
-    let overflows = if op == Op::Add { (sum ^ a) & (sum ^ b) } else { (sum ^ a) & (a ^ b) }.lt(0);
-    overflows.select(a.shift_signed(31) ^ 0x7fff_ffff, sum)
-}
-
 fn high_product<'a>(a: Int<'a>, b: Int<'a>, signed: bool) -> Int<'a> {
     a.binary(if signed { Op::MulHighS } else { Op::MulHighU }, b)
 }
@@ -57,8 +51,8 @@ fn product<'a>(instruction: &Instruction, a: Int<'a>, b: Int<'a>) -> Int<'a> {
 /// The instructions with two sources that are not products.
 fn binary<'a>(instruction: &Instruction, ty: Type, a: Int<'a>, b: Int<'a>) -> Int<'a> {
     let (signed_op, unsigned_op) = match instruction.opcode {
-        Opcode::Add if instruction.has(Modifier::Sat) => return saturating_sum(Op::Add, a, b),
-        Opcode::Sub if instruction.has(Modifier::Sat) => return saturating_sum(Op::Sub, a, b),
+        Opcode::Add if instruction.has(Modifier::Sat) => return a.binary(Op::AddSaturatingS, b),
+        Opcode::Sub if instruction.has(Modifier::Sat) => return a.binary(Op::SubSaturatingS, b),
         Opcode::Add => return a + b,
         Opcode::Sub => return a - b,
         Opcode::Div => (Op::DivS, Op::DivU),
@@ -79,7 +73,7 @@ impl<'a> Lowering<'a> {
         let c = operands.get(3).map_or(a, |operand| self.read(operand));
         let result = match instruction.opcode {
             Mul | Mul24 => product(instruction, a, b),
-            Mad | Mad24 if instruction.has(Modifier::Sat) => saturating_sum(Op::Add, product(instruction, a, b), c),
+            Mad | Mad24 if instruction.has(Modifier::Sat) => product(instruction, a, b).binary(Op::AddSaturatingS, c),
             Mad | Mad24 => product(instruction, a, b) + c,
             Neg => -a,
             Abs => extend(a, ty).abs(),

@@ -5,6 +5,7 @@ use super::*;
 use ptx2amd_isa::{self as isa, Modifiers, Op::*};
 
 const ONES: Source = Constant(0xffff_ffff);
+const CLAMP: Modifiers = Modifiers { clamp: true, ..Modifiers::NONE };
 pub(super) const ADD: [isa::Op; 2] = [s_add_i32, v_add_nc_u32];
 
 /// An outer operation, the inner one in either of its operands, and the instruction for `(a inner b) outer c`.
@@ -53,6 +54,8 @@ impl Selector<'_> {
             Op::Not => self.bitwise(Op::Xor, x, ONES),
             Op::Shl | Op::ShrU | Op::ShrS => self.shift(op, x, y),
             Op::Select => self.choose(a, y, z),
+            Op::AddSaturatingS => self.alu_with(v_add_nc_i32, &[x, y], CLAMP),
+            Op::SubSaturatingS => self.alu_with(v_sub_nc_i32, &[x, y], CLAMP),
             Op::AddWithCarry | Op::SubWithBorrow => self.carry_chain(value)[0],
             Op::FunnelRight => self.funnel(x, y, z),
             Op::BitFieldU => self.bit_field([s_bfe_u32, v_bfe_u32], x, y, z),

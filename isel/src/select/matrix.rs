@@ -11,8 +11,8 @@ const DEFAULT_MODE: ModeNeeds = ModeNeeds { mask: 0xff, bits: machine::DEFAULT_M
 impl Selector<'_> {
     pub(super) fn matrix(&mut self, value: Value, unit: MatrixUnit, element: MatrixElement) -> Source {
         let [a, b, c] = self.func[value].args;
-        let mut addends = [Undefined; 8];
-        (0..4).for_each(|index| addends[index] = self.dword(c, index));
+        let (mut addends, wanted) = ([Undefined; 8], self.func[value].ty.dwords());
+        (0..wanted).for_each(|index| addends[index] = self.dword(c, index));
         if unit == MatrixUnit::Cdna && self.other_warp_may_wait() {
             return self.quad_product(a, b, &addends[..4], element);
         }
@@ -23,12 +23,12 @@ impl Selector<'_> {
                 ([v_wmma_i32_16x16x16_iu8, v_mfma_i32_4x4x4_16b_i8], u8::from(a_signed) | u8::from(b_signed) << 1)
             }
         };
-        // WMMA computes twice as many elements as are wanted.
+        // WMMA computes eight elements, however many are wanted.
         let (op, width, neg) = if unit == MatrixUnit::Cdna { (ops[1], 4, 0) } else { (ops[0], 8, neg) };
         let [a, b] = [a, b].map(|factor| self.factor(factor));
         let result = self.new_vgpr(width);
         // Summing in place keeps a chain of products in one tuple.
-        let c = if addends[..4] == [ZERO; 4] {
+        let c = if addends[..wanted] == [ZERO; 8][..wanted] {
             Operand::real(ptx2amd_isa::Operand::ZERO, width)
         } else {
             (0..width).for_each(|index| self.copy(result.part(index, 1), addends[index]));
@@ -37,7 +37,7 @@ impl Selector<'_> {
         let inst = self.emit(op, &[result], &[a, b, c]);
         inst.modifiers.neg = neg;
         inst.mode = DEFAULT_MODE;
-        Register(result.part(0, 4))
+        Register(result.part(0, wanted))
     }
 
     /// Gathers a factor once for all the products of its block.

@@ -163,6 +163,7 @@ impl Survey {
             Op::Float(op, mode) => float::scalar_op(input.target, op, mode).is_none() || from_vgprs(),
             Op::Shuffle => input.uniformity.is_divergent(inst.args[1]) && self.in_vgprs(inst.args[0]),
             Op::PermuteBytes | Op::Dot4 { .. } | Op::AddWithCarry | Op::SubWithBorrow => true,
+            Op::AddSaturatingS | Op::SubSaturatingS => true,
             Op::Special(Special::ThreadId(_)) => false,
             _ => from_vgprs(),
         }

@@ -8,6 +8,7 @@ mod float;
 mod integer;
 mod memory;
 mod shift;
+mod sums;
 mod wide;
 
 use crate::evaluate::evaluate;
@@ -49,6 +50,7 @@ bitflags::bitflags! {
         const POLLS = 2;
         const BARRIERS = 4;
         const WARP_SYNCS = 8;
+        const MOVED_SUMS = 16;
     }
 }
 
@@ -166,7 +168,7 @@ impl<'a> Folder<'a> {
     fn has_late_rules(&self, inst: &Inst) -> bool {
         match inst.op {
             Op::Float(FloatOp::Add | FloatOp::Sub, mode) => mode.contract,
-            Op::Not | Op::Select | Op::Compare(_) => true,
+            Op::Not | Op::Select | Op::Compare(_) | Op::SumsToUnit | Op::SumsFromUnit => true,
             Op::And | Op::Shl => matches!(self.func[inst.args[0]].op, Op::ShrU | Op::ShrS | Op::Mul),
             Op::DivU | Op::DivS | Op::RemU | Op::RemS | Op::MulHighU | Op::MulHighS | Op::Dot4 { .. } => true,
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
@@ -220,6 +222,7 @@ impl<'a> Folder<'a> {
             }
             Op::Barrier => Contents::BARRIERS,
             Op::WarpSync => Contents::WARP_SYNCS,
+            Op::SumsToUnit => Contents::MOVED_SUMS,
             _ => Contents::empty(),
         };
         self.push(inst, facts)
@@ -270,6 +273,7 @@ impl<'a> Folder<'a> {
             Op::Extract | Op::Pair | Op::Pack | Op::SignExtend | Op::ZeroExtend => self.parts(inst),
             Op::Shl | Op::ShrU | Op::ShrS => self.shift(inst.op, a, b).or_else(|| self.narrow(inst, facts)),
             Op::BitFieldU | Op::BitFieldS | Op::FunnelRight => self.field(inst.op, inst.args),
+            Op::SumsToUnit | Op::SumsFromUnit => self.unmoved_sums(inst.op, a),
             Op::DivU | Op::DivS | Op::RemU | Op::RemS => {
                 self.division(inst.op, a, b).or_else(|| self.narrow(inst, facts))
             }

@@ -54,6 +54,8 @@ pub enum Op {
     Select,
 
     // Integers, `B32` only.
+    AddSaturatingS,
+    SubSaturatingS,
     /// `a + b + c`, where `c` is a boolean.
     AddWithCarry,
     /// Whether `a + b + c` overflows as unsigned.
@@ -124,9 +126,14 @@ pub enum Op {
     Ballot,
     /// The `B32` `a` of lane `b % 32` of this warp. An inactive lane gives any value.
     Shuffle,
-    /// The four dwords `c`, each plus the dot product of this lane's `b` and another lane's `a`: see [`MatrixUnit`].
-    /// All lanes of the warp must be active.
+    /// The dwords of `c`, each plus the dot product of this lane's `b` and another lane's `a`: see [`MatrixUnit`].
+    /// There are four, or on RDNA four or eight. All lanes of the warp must be active.
     Matrix(MatrixUnit, MatrixElement),
+    /// Moves the four dwords `a` of a 16 by 8 accumulator from PTX's layout to that in which lane `16 u + m` has columns
+    /// `4 u` to `4 u + 3` of row `m`. All lanes of the warp must be active. Not in the final form.
+    SumsToUnit,
+    /// The reverse.
+    SumsFromUnit,
     /// The threads of the warp named by the mask `a` meet, and see each other's accesses. It stands before every
     /// `.sync` warp operation, for the passes that repair control flow.
     WarpSync,
@@ -171,7 +178,8 @@ impl Op {
     pub fn is_pure(self) -> bool {
         match self {
             Op::Param | Op::Get | Op::Argument | Op::Hold | Op::CallResult | Op::StackSave => false,
-            Op::Load(_) | Op::Image(_) | Op::Ballot | Op::Shuffle | Op::Matrix(..) => false,
+            Op::Load(_) | Op::Image(_) | Op::Ballot | Op::Shuffle => false,
+            Op::Matrix(..) | Op::SumsToUnit | Op::SumsFromUnit => false,
             Op::Special(special) => !special.changes(),
             _ => !self.has_effect(),
         }

@@ -18,7 +18,9 @@ const INSTRUCTIONS: [(Op, &str); 10] = [
 ];
 
 /// Those that take the operands as they are.
-const INTRINSICS: [(Op, &str); 10] = [
+const INTRINSICS: [(Op, &str); 12] = [
+    (Op::AddSaturatingS, "sadd.sat.#"),
+    (Op::SubSaturatingS, "ssub.sat.#"),
     (Op::MinU, "umin.#"),
     (Op::MinS, "smin.#"),
     (Op::MaxU, "umax.#"),

@@ -42,7 +42,6 @@ impl Writer<'_> {
             }
             Op::WarpSync => self.barrier("wavefront", "amdgcn.wave.barrier"),
             Op::Barrier => self.barrier("workgroup", "amdgcn.s.barrier"),
-            Op::Matrix(unit, element) => self.matrix(unit, element, inst.args),
             Op::Sleep => self.intrinsic(Repr::Void, "amdgcn.s.sleep", &[&Repr::I32.of(1)]),
             Op::Trap => self.intrinsic(Repr::Void, "trap", &[]),
             Op::Breakpoint => self.intrinsic(Repr::Void, "debugtrap", &[]),
@@ -114,32 +113,5 @@ impl Writer<'_> {
         let (address, repr) = (self.offset(&arguments, &Repr::I64.of(offset)), Repr::Integer(8 * bytes));
         let loaded = self.define(repr, format_args!("load {repr}, {address}, align {bytes}, !invariant.load !{{}}"));
         self.convert(loaded, Repr::Integer(8 * bytes.max(4)))
-    }
-
-    /// RDNA's instructions have eight sums in a lane, of which the first four are wanted.
-    fn matrix(&mut self, unit: MatrixUnit, element: MatrixElement, [a, b, c]: [Value; 3]) -> Operand {
-        let (dwords, no, zero) = (unit.factor_dwords(element) as u32, Repr::BOOL.of(false), Repr::I32.of(0));
-        let (factor, sum, names) = match element {
-            MatrixElement::F16 => (Repr::Vector(2 * dwords, "f16"), "f32", ["f32.16x16x16.f16", "f32.4x4x4f16"]),
-            MatrixElement::Bf16 => (Repr::Vector(2 * dwords, "i16"), "f32", ["f32.16x16x16.bf16", "f32.4x4x4bf16.1k"]),
-            MatrixElement::Bytes { .. } if dwords == 1 => (Repr::I32, "i32", ["", "i32.4x4x4i8"]),
-            MatrixElement::Bytes { .. } => (Repr::Vector(dwords, "i32"), "i32", ["i32.16x16x16.iu8", ""]),
-        };
-        let (four, eight) = (Repr::Vector(4, sum), Repr::Vector(8, sum));
-        let (a, b, c) = (self.get(a, factor), self.get(b, factor), self.get(c, four));
-        if unit == MatrixUnit::Cdna {
-            return self.intrinsic(four, &format!("amdgcn.mfma.{}", names[1]), &[&a, &b, &c, &zero, &zero, &zero]);
-        }
-        let (name, first_four) =
-            (format!("amdgcn.wmma.{}.@.{}", names[0], factor.mangled()), "i32 0, i32 1, i32 2, i32 3");
-        let c = self
-            .define(eight, format_args!("shufflevector {c}, {four} poison, <8 x i32> <{first_four}, {first_four}>"));
-        let sums = match element {
-            MatrixElement::Bytes { a_signed, b_signed } => {
-                self.intrinsic(eight, &name, &[&Repr::BOOL.of(a_signed), &a, &Repr::BOOL.of(b_signed), &b, &c, &no])
-            }
-            _ => self.intrinsic(eight, &name, &[&a, &b, &c]),
-        };
-        self.define(four, format_args!("shufflevector {sums}, {eight} poison, <4 x i32> <{first_four}>"))
     }
 }

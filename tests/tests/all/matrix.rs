@@ -36,6 +36,34 @@ fn a_chain_of_products_runs_on_the_matrix_unit_and_stays_in_its_layout() {
     }
 }
 
+#[test]
+fn an_accumulator_stays_in_its_layout_around_a_loop() {
+    let looped = chain("AGAIN: mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", 1).replace(
+        "st.global",
+        ".reg .pred %go; add.u32 %t, %t, 1024; setp.lt.u32 %go, %t, 4096; @%go bra AGAIN; st.global",
+    );
+    for (target, factor_shuffles) in [("gfx1100", 16), ("gfx1201", 8), ("gfx942", 16)] {
+        let mir = listing(&looped, &options(target), Emit::Mir);
+        let body = mir.split("\nblock").find(|block| block.contains("matrix")).unwrap();
+        assert_eq!(body.matches("shuffle").count(), factor_shuffles, "{target}");
+    }
+}
+
+#[test]
+fn two_products_with_the_same_rows_share_a_wmma() {
+    let ptx = with_header(
+        ".entry test(.param .u64 data) { .reg .b32 %t, %a<4>, %b<4>, %c<8>; .reg .b64 %p;
+        ld.param.u64 %p, [data]; mov.u32 %t, %tid.x; mad.wide.u32 %p, %t, 32, %p;
+        ld.global.v4.b32 {%a0, %a1, %a2, %a3}, [%p]; ld.global.v4.b32 {%b0, %b1, %b2, %b3}, [%p+16];
+        mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%c0, %c1, %c2, %c3}, {%a0, %a1, %a2, %a3}, {%b0, %b1}, {%t, %t, %t, %t};
+        mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%c4, %c5, %c6, %c7}, {%a0, %a1, %a2, %a3}, {%b2, %b3}, {%t, %t, %t, %t};
+        st.global.v4.b32 [%p], {%c0, %c1, %c2, %c3}; st.global.v4.b32 [%p+16], {%c4, %c5, %c6, %c7}; }",
+    );
+    for target in ["gfx1100", "gfx1201"] {
+        assert_eq!(listing(&ptx, &options(target), Emit::Assembly).matches("v_wmma").count(), 1, "{target}");
+    }
+}
+
 /// MFMA would overwrite the registers of the warp that waits.
 #[test]
 fn the_two_warps_of_a_wave_may_multiply_one_after_the_other() {

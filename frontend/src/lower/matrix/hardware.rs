@@ -1,47 +1,47 @@
-//! Products of `.f16`, `.bf16` and bytes on WMMA and MFMA, 16 rows by 8 columns at a time.
+//! Products of `.f16`, `.bf16` and bytes on WMMA and MFMA, 16 rows by 8 or 16 columns at a time.
 //!
 //! The units want whole lines in a lane. Here lane `16 u + m` holds row `m`, and sums its columns `4 u` to `4 u + 3`.
-//! Shuffles lead from PTX's layout to this one and back. Within a block they are remembered: a fragment that is used
-//! again is not moved again, and an accumulator stays as it is from one product to the next.
+//! Shuffles lead from PTX's layout to this one. Within a block, a factor that is used again is not moved again. The
+//! moves of accumulators are operations of MIR, which drops those that cancel.
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 
 use ptx2amd_mir::{self as mir, Block, MatrixElement, MatrixUnit, Op, Value};
 
+use super::halves::FirstHalf;
 use super::{Product, lane_id};
 use crate::library::code::{Flag, Int, Typed};
-use crate::lower::integer::saturating_sum;
 use crate::lower::warp::from_lane;
 use crate::syntax::types::Type;
 use crate::syntax::words::Modifier;
 
 /// The chunks of each factor that are remembered. Each keeps up to four registers alive.
 const REMEMBERED_CHUNKS: usize = 8;
-/// These cost no registers, since they replace the ones that they stand for.
-const REMEMBERED_SUMS: usize = 64;
+const REMEMBERED_ADDRESSES: usize = 8;
 
 /// Values in PTX's layout, each with the same in the unit's.
 #[derive(Default)]
 struct Recent(VecDeque<([Value; 4], [Value; 4])>);
 
 impl Recent {
-    fn add(&mut self, original: [Int; 4], moved: [Int; 4], room: usize) {
+    fn find_or_add<'a>(
+        &mut self,
+        original: [Int<'a>; 4],
+        room: usize,
+        make: &dyn Fn() -> [Int<'a>; 4],
+    ) -> [Int<'a>; 4] {
+        if let Some((_, moved)) = self.0.iter().find(|(known, _)| *known == original.map(Int::value)) {
+            return moved.map(|value| Int::wrap(original[0].code, value));
+        }
+        let moved = make();
         self.0.truncate(room - 1);
         self.0.push_front((original.map(Int::value), moved.map(Int::value)));
-    }
-
-    fn find<'a>(&self, original: [Int<'a>; 4]) -> Option<[Int<'a>; 4]> {
-        let (_, moved) = self.0.iter().find(|(known, _)| *known == original.map(Int::value))?;
-        Some(moved.map(|value| Int::wrap(original[0].code, value)))
+        moved
     }
 
     fn chunk<'a>(&mut self, [low, high]: [Int<'a>; 2], convert: &dyn Fn() -> [Int<'a>; 4]) -> [Int<'a>; 4] {
-        self.find([low, high, low, high]).unwrap_or_else(|| {
-            let moved = convert();
-            self.add([low, high, low, high], moved, REMEMBERED_CHUNKS);
-            moved
-        })
+        self.find_or_add([low, high, low, high], REMEMBERED_CHUNKS, convert)
     }
 }
 
@@ -50,9 +50,13 @@ pub struct Conversions {
     pub unit: Option<MatrixUnit>,
     /// Where the last matrix instruction of this function was.
     pub block: Option<Block>,
+    /// How many of the function's instructions come before the lanes' last meeting, or write nothing.
+    pub(super) seen_by_all: usize,
+    pub(super) first_half: Option<FirstHalf>,
     rows: Recent,
-    columns: Recent,
-    sums: Recent,
+    /// Of single tiles, and of pairs.
+    columns: [Recent; 2],
+    addresses: Recent,
 }
 
 impl Conversions {
@@ -60,9 +64,16 @@ impl Conversions {
     pub(super) fn enter(&mut self, block: Block) -> bool {
         let is_new = self.block.replace(block) != Some(block);
         if is_new {
-            [&mut self.rows, &mut self.columns, &mut self.sums].into_iter().for_each(|recent| recent.0.clear());
+            self.columns.iter_mut().chain([&mut self.rows, &mut self.addresses]).for_each(|recent| recent.0.clear());
+            self.first_half = None;
         }
         is_new
+    }
+
+    /// `byte` more than the `base` of the lane `row`. Neighbouring transfers mostly differ in their offsets alone.
+    pub(super) fn address<'a>(&mut self, base: Int<'a>, row: Int<'a>, byte: Int<'a>) -> Int<'a> {
+        let fetch = || [from_lane(base, row) + byte; 4];
+        self.addresses.find_or_add([base, row, byte, byte], REMEMBERED_ADDRESSES, &fetch)[0]
     }
 }
 
@@ -84,44 +95,48 @@ fn slices_of_row<'a>(tiles: [Int<'a>; 2], pair: Int<'a>) -> [Int<'a>; 2] {
     from_two_lanes(tiles, (lane & 7) << 2 | pair << 1, 1, lane.has(8))
 }
 
-/// The unit's layout of the two elements of each of two tiles.
-fn sums_to_unit([a, b, c, d]: [Int; 4]) -> [Int; 4] {
-    let [[a, c], [b, d]] = [[a, c], [b, d]].map(|tiles| slices_of_row(tiles, lane_id(a.code) >> 4));
-    [a, b, c, d]
+fn move_sums<'a>(op: Op, sums: [Int<'a>; 4]) -> [Int<'a>; 4] {
+    let code = sums[0].code;
+    let tuple = code.builder().pack(&sums.map(Int::value));
+    let moved = Int::wrap(code, code.op(op, mir::Type::tuple(4), &[tuple]));
+    core::array::from_fn(|index| moved.dword(index))
 }
 
-fn sums_from_unit([a, b, c, d]: [Int; 4]) -> [Int; 4] {
-    let lane = lane_id(a.code);
-    let [[a, c], [b, d]] =
-        [[a, c], [b, d]].map(|slices| from_two_lanes(slices, lane >> 2 | (lane & 2) << 3, 8, lane.has(1)));
-    [a, b, c, d]
-}
-
-/// One chunk of this lane's row and of its column. On RDNA 4 each half of the warp holds two of the four slices.
+/// One chunk of this lane's row, and of its column among one or two tiles. On RDNA 4 each half of the warp holds two
+/// of the four slices.
 fn chunk_of_lines<'a>(
     unit: MatrixUnit,
     recent: &mut Conversions,
     row_tiles: [Int<'a>; 2],
-    column_tile: Int<'a>,
+    column_tiles: &[Int<'a>],
 ) -> [[Int<'a>; 4]; 2] {
+    let (lane, ends) = (lane_id(row_tiles[0].code), [column_tiles[0], column_tiles[column_tiles.len() - 1]]);
     let by_pairs = |slices: &dyn Fn(Int<'a>) -> [Int<'a>; 2]| {
         let [[a, b], [c, d]] = match unit {
-            MatrixUnit::Rdna4 => [slices(lane_id(column_tile.code) >> 4); 2],
-            _ => [0, 1].map(|pair| slices(column_tile.constant(pair))),
+            MatrixUnit::Rdna4 => [slices(lane >> 4); 2],
+            _ => [0, 1].map(|pair| slices(lane.constant(pair))),
         };
         [a, b, c, d]
     };
     let column = || {
-        let lane = lane_id(column_tile.code);
-        let column = match unit {
-            MatrixUnit::Rdna3 => (lane & 1) << 2 | lane.field(1, 2, false),
-            MatrixUnit::Rdna4 => (lane >> 1) & 4 | lane & 3,
-            MatrixUnit::Cdna => (lane >> 2) & 4 | lane & 3,
+        let (column, second_tile) = match unit {
+            MatrixUnit::Rdna3 => ((lane & 1) << 2 | lane.field(1, 2, false), 8),
+            MatrixUnit::Rdna4 => ((lane >> 1) & 4 | lane & 3, 4),
+            MatrixUnit::Cdna => ((lane >> 2) & 4 | lane & 3, 0),
         };
-        by_pairs(&|pair| [0, 1].map(|slice| from_lane(column_tile, column << 2 | pair << 1 | slice)))
+        by_pairs(&|pair| match *column_tiles {
+            [tile] => [0, 1].map(|slice| from_lane(tile, column << 2 | pair << 1 | slice)),
+            _ => from_two_lanes(ends, column << 2 | pair << 1, 1, lane.has(second_tile)),
+        })
     };
     let row = recent.rows.chunk(row_tiles, &|| by_pairs(&|pair| slices_of_row(row_tiles, pair)));
-    [row, recent.columns.chunk([column_tile; 2], &column)]
+    [row, recent.columns[column_tiles.len() - 1].chunk(ends, &column)]
+}
+
+/// Whether dense products of such factors go to a unit that has room for 16 columns.
+pub fn is_wmma(unit: Option<MatrixUnit>, factor: Type) -> bool {
+    matches!(unit, Some(MatrixUnit::Rdna3 | MatrixUnit::Rdna4))
+        && matches!(factor, Type::F16 | Type::Bf16 | Type::S8 | Type::U8)
 }
 
 /// Adds the product to `sums`, or gives false if the target has no unit for it.
@@ -140,13 +155,14 @@ pub fn multiply<'a>(product: &Product<'a, '_>, recent: &mut Conversions, sums: &
     let saturates = product.mnemonic.has(Modifier::Satfinite) && !rows.ty.is_float();
     let (zero, step) = (code.int(0), unit.factor_dwords(element));
     let slices = if unit == MatrixUnit::Rdna4 { 2 } else { 4 };
-    for (tile, column_tile) in
-        (0..layout.tiles).step_by(2).flat_map(|tile| (0..layout.chunks).map(move |other| (tile, other)))
-    {
+    let together = if is_wmma(recent.unit, rows.ty) { layout.chunks.min(2) } else { 1 };
+    let firsts = |tile| (0..layout.chunks).step_by(together).map(move |column_tile| (tile, column_tile));
+    for (tile, column_tile) in (0..layout.tiles).step_by(2).flat_map(firsts) {
         let mut lines = [Vec::new(), Vec::new()];
         for chunk in 0..rows.layout.chunks {
             let row_tiles = [rows.slice(tile, chunk), rows.slice(tile + 1, chunk)];
-            let parts = chunk_of_lines(unit, recent, row_tiles, columns.slice(column_tile, chunk));
+            let column_tiles = [0, together - 1].map(|next| columns.slice(column_tile + next, chunk));
+            let parts = chunk_of_lines(unit, recent, row_tiles, &column_tiles[..together]);
             lines
                 .iter_mut()
                 .zip(parts)
@@ -154,20 +170,22 @@ pub fn multiply<'a>(product: &Product<'a, '_>, recent: &mut Conversions, sums: &
         }
         lines.iter_mut().for_each(|line| line.resize(line.len().next_multiple_of(step), zero.value()));
 
-        let own: &mut [Int<'a>; 4] = sums[2 * layout.index(tile, column_tile)..].first_chunk_mut().expect("two tiles");
-        let addends = recent.sums.find(*own).unwrap_or_else(|| sums_to_unit(*own));
+        let own = &mut sums[2 * layout.index(tile, column_tile)..].as_chunks_mut::<4>().0[..together];
+        let addends: Vec<_> = own.iter().flat_map(|&own| move_sums(Op::SumsToUnit, own)).collect();
         // Only the whole sum saturates.
-        let mut total = code.builder().pack(&if saturates { [zero; 4] } else { addends }.map(Int::value));
+        let start: Vec<_> = addends.iter().map(|&addend| if saturates { zero } else { addend }.value()).collect();
+        let mut total = code.builder().pack(&start);
         for (row, column) in lines[0].chunks(step).zip(lines[1].chunks(step)) {
             let [row, column] = [row, column].map(|dwords| code.builder().pack(dwords));
-            total = code.op(Op::Matrix(unit, element), mir::Type::tuple(4), &[column, row, total]);
+            total = code.op(Op::Matrix(unit, element), mir::Type::tuple(start.len()), &[column, row, total]);
         }
-        let totals = core::array::from_fn(|index| {
-            let total = Int::wrap(code, total).dword(index);
-            if saturates { saturating_sum(Op::Add, addends[index], total) } else { total }
-        });
-        *own = sums_from_unit(totals);
-        recent.sums.add(*own, totals, REMEMBERED_SUMS);
+        for (own, first) in own.iter_mut().zip([0, 4]) {
+            let totals = core::array::from_fn(|index| {
+                let total = Int::wrap(code, total).dword(first + index);
+                if saturates { addends[first + index].binary(Op::AddSaturatingS, total) } else { total }
+            });
+            *own = move_sums(Op::SumsFromUnit, totals);
+        }
     }
     true
 }

@@ -4,6 +4,7 @@
 //! parts of line `g` of each. A line is cut into *chunks* of four slices, and the lane holds slice `t` of each chunk: a
 //! register of a factor, or two elements of an accumulator.
 
+mod halves;
 mod hardware;
 mod quad_pairs;
 mod software;
@@ -58,6 +59,9 @@ impl Layout {
     }
 }
 
+/// The registers of A, B and the accumulator.
+type Fragments<'a> = [Vec<Int<'a>>; 3];
+
 /// A or B.
 struct Factor<'a> {
     registers: Vec<Int<'a>>,
@@ -66,6 +70,13 @@ struct Factor<'a> {
 }
 
 impl<'a> Factor<'a> {
+    fn new(mut registers: Vec<Int<'a>>, shape: [u16; 3], fragment: Modifier, ty: Type) -> Self {
+        if ty == Type::Tf32 {
+            registers.iter_mut().for_each(|register| *register = *register & !0x1fff);
+        }
+        Self { registers, layout: Layout::of(shape, fragment, ty), ty }
+    }
+
     fn slice(&self, tile: usize, chunk: usize) -> Int<'a> {
         self.registers[self.layout.index(tile, chunk)]
     }
@@ -95,23 +106,30 @@ fn widen_halves(pair: Int) -> [Int; 2] {
 impl<'a> Lowering<'a> {
     pub(super) fn matrix(&mut self, instruction: &Instruction) -> Result<()> {
         let multiplies = instruction.opcode == Opcode::Mma || instruction.has(Modifier::Mma);
-        // Products touch no memory, so the lanes of a block need to meet for the first one only.
-        if self.buffers.matrices.enter(self.code.builder().block()) || !multiplies {
+        let loads = instruction.opcode == Opcode::Ldmatrix || instruction.has(Modifier::Load);
+        // Within a block the lanes stay together, so they meet again only to see each other's accesses.
+        let is_first = self.buffers.matrices.enter(self.code.builder().block());
+        if is_first || !multiplies && (!loads || self.has_written_since_meeting()) {
             self.meet_all();
         }
-        // Each of these works out the same lane numbers, and neighbours share their factors.
+        // Each of these works out the same lane numbers, and the code between them may pack the same factors again.
         self.code.builder().reuses = true;
-        let lowered = match instruction.opcode {
+        match instruction.opcode {
             _ if multiplies => self.multiply(instruction),
             Opcode::Wmma => self.transfer_fragment(instruction),
             _ => self.transfer_tiles(instruction),
-        };
-        self.code.builder().reuses = false;
-        lowered
+        }
     }
 
-    fn meet_all(&self) {
+    fn meet_all(&mut self) {
         self.code.effect(Op::WarpSync, &[self.code.int(-1).value()]);
+        self.buffers.matrices.seen_by_all = self.code.builder().func.order.len();
+    }
+
+    fn has_written_since_meeting(&mut self) -> bool {
+        let func = &self.code.builder().func;
+        let seen = core::mem::replace(&mut self.buffers.matrices.seen_by_all, func.order.len());
+        func.order[seen..].iter().any(|&value| func[value].op.has_effect())
     }
 
     fn read_all(&mut self, instruction: &Instruction, operand: &Operand) -> Vec<Int<'a>> {
@@ -126,15 +144,36 @@ impl<'a> Lowering<'a> {
     }
 
     fn multiply(&mut self, instruction: &Instruction) -> Result<()> {
-        let (code, operands, shape) = (self.code, &instruction.operands, instruction.shape);
+        let mut operands = [1, 2, 3].map(|index| self.read_all(instruction, &instruction.operands[index]));
+        let Some(first) = self.take_first_half(instruction, &operands) else {
+            let results = self.product(instruction, instruction.shape, operands.clone())?;
+            self.offer_as_first_half(instruction, &operands, &results);
+            self.write_all(instruction, &instruction.operands[0], &results);
+            return Ok(());
+        };
+        first.prepend_to(&mut operands);
+        let [m, n, k] = instruction.shape;
+        let results = self.product(instruction, [m, 2 * n, k], operands)?;
+        let (of_first, of_second) = results.split_at(results.len() / 2);
+        first.replace_results(of_first);
+        self.write_all(instruction, &instruction.operands[0], of_second);
+        Ok(())
+    }
+
+    fn product(
+        &mut self,
+        instruction: &Instruction,
+        shape: [u16; 3],
+        [a, b, c]: Fragments<'a>,
+    ) -> Result<Vec<Int<'a>>> {
+        let (code, operands) = (self.code, &instruction.operands);
         let [result_type, a_type, b_type, addend_type] = product_types(instruction);
-        let [a, b, c] = [1, 2, 3].map(|index| self.read_all(instruction, &operands[index]));
         let mut sums = if addend_type == Type::F16 { c.into_iter().flat_map(widen_halves).collect() } else { c };
         if (shape, a_type) == ([8, 8, 4], Type::F16) {
             sums = quad_pairs::multiply(instruction, &a, &b, &sums);
         } else {
-            let mut rows = Factor { registers: a, layout: Layout::of(shape, Modifier::A, a_type), ty: a_type };
-            let mut columns = Factor { registers: b, layout: Layout::of(shape, Modifier::B, b_type), ty: b_type };
+            let mut rows = Factor::new(a, shape, Modifier::A, a_type);
+            let mut columns = Factor::new(b, shape, Modifier::B, b_type);
             let (layout, mut metadata) = (Layout::of(shape, Modifier::C, result_type), None);
             if layout.of_columns {
                 (rows, columns) = (columns, rows);
@@ -168,7 +207,6 @@ impl<'a> Lowering<'a> {
             let narrow = |pair: &[Int<'a>]| join(&[0, 1].map(|half| pair[half].convert(Format::F32, Format::F16)), 16);
             sums = sums.chunks(2).map(narrow).collect();
         }
-        self.write_all(instruction, &operands[0], &sums);
-        Ok(())
+        Ok(sums)
     }
 }

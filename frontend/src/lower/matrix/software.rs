@@ -8,7 +8,6 @@ use super::{Factor, Product, lane_id, widen_halves};
 use crate::library::code::Int;
 use crate::lower::bits::count_ones;
 use crate::lower::float::{apply, mode_of};
-use crate::lower::integer::saturating_sum;
 use crate::lower::warp::from_lane;
 use crate::syntax::types::Type;
 use crate::syntax::words::Modifier;
@@ -34,7 +33,6 @@ fn terms(slice: Int, ty: Type) -> Vec<Int> {
     match ty {
         Type::F16 => widen_halves(slice).into(),
         Type::Bf16 => [slice << 16, slice & !0xffff].into(),
-        Type::Tf32 => [slice & !0x1fff].into(),
         Type::E4m3 | Type::E5m2 => {
             let pairs = [0x010c_000c, 0x030c_020c].map(|selector| permute(slice, slice, slice.constant(selector)));
             pairs.into_iter().flat_map(|pair| widen_halves(minifloats_to_halves(pair, ty))).collect()
@@ -112,7 +110,7 @@ pub fn multiply<'a>(product: &Product<'a, '_>, sums: &mut [Int<'a>]) {
     for (sum, total) in sums.iter_mut().zip(totals) {
         let total = if rows.ty.bits() == 4 { total.shift_signed(8) } else { total };
         *sum = match (is_integer, product.mnemonic.has(Modifier::Satfinite)) {
-            (true, true) => saturating_sum(Op::Add, *sum, total),
+            (true, true) => sum.binary(Op::AddSaturatingS, total),
             (true, false) => *sum + total,
             (false, _) => total,
         };

@@ -115,8 +115,9 @@ impl<'a> Lowering<'a> {
             }
         };
         // Lane `8 tile + row` has the address of a row.
-        let place = |row: Int<'a>, byte: Int<'a>| Pointer { base: from_lane(rows.base, row) + byte, ..rows };
-        let tiles = instruction.elements_of(&instruction.operands[usize::from(!is_load)]).len();
+        let (tiles, recent) =
+            (instruction.elements_of(&instruction.operands[usize::from(!is_load)]).len(), &mut self.buffers.matrices);
+        let mut place = |row: Int<'a>, byte: Int<'a>| Pointer { base: recent.address(rows.base, row, byte), ..rows };
         let mut places = Vec::new();
         for first in (0..8 * tiles as i64).step_by(8) {
             if instruction.has(Modifier::Trans) {
