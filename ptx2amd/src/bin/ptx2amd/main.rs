@@ -5,6 +5,7 @@ mod compare;
 mod compile;
 mod disassembly;
 mod files;
+mod heap;
 mod input;
 mod inspect;
 #[path = "../../parallel.rs"]
@@ -21,10 +22,6 @@ use ptx2amd::Target;
 
 use crate::report::{Failure, Result};
 use crate::table::Table;
-
-/// It takes memory in huge pages. With the system's allocator, page faults are a tenth of a short run.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 #[command(name = "ptx2amd", version, about)]
