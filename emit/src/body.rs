@@ -32,8 +32,12 @@ impl Span {
     /// The registers of an operand, or `otherwise`.
     #[inline]
     pub fn of(operand: Operand, count: u32, otherwise: Span) -> Span {
-        let is_register = (operand.index() < 128 && operand != Operand::NULL) || (256..768).contains(&operand.index());
-        if is_register { Span::new(operand, count) } else { otherwise }
+        // In whole words and without branches, so that all sources are done in one vector.
+        let first = operand.index() as u32;
+        let is_register = ((first < 128) & (operand != Operand::NULL)) | (first.wrapping_sub(256) < 512);
+        let both = first | (first + count).wrapping_sub(1) << 16;
+        let both = if is_register { both } else { u32::from(otherwise.first) | u32::from(otherwise.last) << 16 };
+        Span { first: both as u16, last: (both >> 16) as u16 }
     }
 
     #[inline]

@@ -45,6 +45,8 @@ pub struct Value {
     start: u32,
     pub end: u32,
     last_read: u32,
+    /// That of `last_read`.
+    last_position: u32,
     /// The reads in the last region that has any.
     pub readers: u32,
     /// The last loop that reads it and started after the write.
@@ -225,7 +227,7 @@ impl Graph {
         for dword in operand.number() as usize..operand.number() as usize + operand.width() {
             let number = self.current[file][dword];
             let Some(value) = self.values.get_mut(number as usize) else { continue };
-            let last_position = self.reads.get(value.last_read as usize).map_or(NONE, |read| read.position);
+            let last_position = core::mem::replace(&mut value.last_position, position);
             if last_position == position {
                 continue;
             }
@@ -254,8 +256,17 @@ impl Graph {
             if let Some(source) = source {
                 self.values[source as usize].copy = self.values.len() as u32;
             }
-            let (last_read, outer_loop, copy, file) = (NONE, NONE, NONE, file as u8);
-            self.values.push(Value { start: position, end, last_read, readers: 0, outer_loop, copy, file });
+            let ([last_read, last_position, outer_loop, copy], file) = ([NONE; 4], file as u8);
+            self.values.push(Value {
+                start: position,
+                end,
+                last_read,
+                last_position,
+                readers: 0,
+                outer_loop,
+                copy,
+                file,
+            });
         }
     }
 

@@ -49,12 +49,11 @@ impl Marker<'_> {
         }
         let usage = &mut self.usage[value.index()];
         usage.count = usage.count.saturating_add(is_new_use.into());
-        if usage.width < width {
-            usage.width = width;
-            if usage.visited != 0 {
-                self.pending.push(value);
-            }
+        // Whether the width grows cannot be predicted, so the rare condition comes first.
+        if usage.visited != 0 && usage.width < width {
+            self.pending.push(value);
         }
+        usage.width = usage.width.max(width);
         value
     }
 
