@@ -191,11 +191,6 @@ impl Program {
         &self.module
     }
 
-    /// For options that change declarations, such as the size of the heap.
-    pub fn module_mut(&mut self) -> &mut mir::Module {
-        &mut self.module
-    }
-
     pub fn kernels(&self) -> impl Iterator<Item = Func> {
         self.definitions().filter(|&func| self.functions[func].is_kernel)
     }

@@ -32,9 +32,8 @@ pub(super) fn compile(contexts: &mut [Context], job: Job, graph: &Graph) -> (Vec
         context.inline(job, func, &plan, &|callee| &body(callee).expect("a sound function reaches no fault").function)
     };
 
-    let needs_code = |&func: &Func| {
-        module.functions[func].kernel.is_none() && (!plan.inlines(func) || graph.address_taken.contains(&func))
-    };
+    let needs_code =
+        |&func: &Func| module.functions[func].kernel.is_none() && (!plan.inlines(func) || graph.is_address_taken(func));
     let called: Vec<Func> = graph.bodies.keys().copied().filter(|func| is_sound(func) && needs_code(func)).collect();
     let inlined = parallel::map(contexts, called.len(), |context, index| {
         let summary = inline(context, called[index]);
@@ -67,7 +66,7 @@ pub(super) fn compile(contexts: &mut [Context], job: Job, graph: &Graph) -> (Vec
 fn failures(job: Job, graph: &Graph) -> Functions {
     let fault = |func: Func| match (&graph.bodies[&func], &job.program.module().functions[func]) {
         (Err(error), _) => Some(error.clone()),
-        (_, declaration) if declaration.kernel.is_some() && graph.address_taken.contains(&func) => {
+        (_, declaration) if declaration.kernel.is_some() && graph.is_address_taken(func) => {
             let message = format!(
                 "the address of kernel `{}` is taken, but device-side launch is not supported",
                 declaration.name
@@ -79,7 +78,9 @@ fn failures(job: Job, graph: &Graph) -> Functions {
     let reaching = graph.reaching(graph.bodies.keys().copied().filter(|&func| fault(func).is_some()));
     let failure =
         |(symbol, origin)| if let Symbol::Function(func) = symbol { Some((func, Err(fault(origin)?))) } else { None };
-    reaching.into_iter().filter_map(failure).collect()
+    let mut functions = Functions::new();
+    functions.extend(reaching.into_iter().filter_map(failure));
+    functions
 }
 
 /// A kernel fails with any function that it reaches.

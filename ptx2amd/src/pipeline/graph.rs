@@ -18,8 +18,8 @@ pub(super) struct Graph {
     pub kernels: Vec<Func>,
     /// Those and the functions that were reached.
     pub bodies: BTreeMap<Func, Result<Body, Error>>,
-    /// The functions whose address some code or initialiser takes.
-    pub address_taken: BTreeSet<Func>,
+    /// The functions whose address some code or initialiser takes. Sorted.
+    address_taken: Vec<Func>,
     /// Each symbol, and then a symbol that names it. Sorted.
     users: Vec<(Symbol, Symbol)>,
 }
@@ -32,9 +32,10 @@ pub(super) fn named_by(summary: &Summary) -> impl Iterator<Item = Symbol> {
 impl Graph {
     pub fn discover(contexts: &mut [Context], job: Job, kernels: Vec<(Func, Body)>, roots: &[Symbol]) -> Self {
         let names = kernels.iter().map(|&(kernel, _)| kernel).collect();
-        let mut graph =
-            Self { kernels: names, bodies: BTreeMap::new(), address_taken: BTreeSet::new(), users: Vec::new() };
-        let mut seen: BTreeSet<Symbol> = graph.kernels.iter().copied().map(Symbol::Function).collect();
+        let mut graph = Self { kernels: names, bodies: BTreeMap::new(), address_taken: Vec::new(), users: Vec::new() };
+        let mut seen = BTreeSet::new();
+        // `collect` would bring in another of the standard sorts.
+        seen.extend(graph.kernels.iter().copied().map(Symbol::Function));
         let mut pending = roots.to_vec();
         let mut lowered: Vec<_> = kernels.into_iter().map(|(kernel, body)| (kernel, Ok(body))).collect();
         while !lowered.is_empty() || !pending.is_empty() {
@@ -51,6 +52,7 @@ impl Graph {
                 (functions[index], summary.map(|summary| Body { function: context.body().clone(), summary }))
             });
         }
+        tiny_sort::stable::sort(&mut graph.address_taken);
         tiny_sort::stable::sort(&mut graph.users);
         graph
     }
@@ -90,6 +92,10 @@ impl Graph {
 
     pub fn is_reached(&self, func: Func) -> bool {
         self.bodies.contains_key(&func)
+    }
+
+    pub fn is_address_taken(&self, func: Func) -> bool {
+        self.address_taken.binary_search(&func).is_ok()
     }
 
     pub fn body(&self, func: Func) -> Option<&Body> {
