@@ -15,7 +15,7 @@ use crate::input::{Input, module_with, no_such_kernel};
 use crate::report::{Failure, Result, counted, progress_bar, render_diagnostics, say};
 use crate::settings::{Settings, parse_target};
 use crate::table::Table;
-use crate::{files, heap, parallel};
+use crate::{files, parallel};
 
 /// A thread must first fill its buffers, so with less PTX than this it would not pay for itself.
 const BYTES_FOR_EACH_THREAD: u64 = 128 << 10;
@@ -95,7 +95,6 @@ impl Form {
 }
 
 pub fn main(arguments: &Arguments) -> Result {
-    heap::prepare_once();
     let linked = Input::read_all(&arguments.settings.link)?;
     let linked = Input::all_sources(&linked)?;
     let Some(target) = arguments.arch.filter(|_| !arguments.list) else { return list(&arguments.inputs, &linked) };
@@ -228,7 +227,6 @@ impl Plan<'_> {
         let template = "compiling {wide_bar} {bytes} of {total_bytes} of PTX, {elapsed}";
         let progress = if total < BYTES_FOR_PROGRESS { None } else { progress_bar(template, total) };
         let mut results = parallel::map(&mut compilers, jobs.len(), |compiler, turn| {
-            heap::prepare_once();
             let (source, name) = &jobs[order[turn]];
             let done = Module::link(source, &self.linked).map(|module| {
                 let chosen: Vec<_> = self.chosen().filter(|&name| module.kernels().any(|it| it == name)).collect();

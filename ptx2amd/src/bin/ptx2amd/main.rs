@@ -5,7 +5,6 @@ mod compare;
 mod compile;
 mod disassembly;
 mod files;
-mod heap;
 mod input;
 mod inspect;
 #[path = "../../parallel.rs"]
