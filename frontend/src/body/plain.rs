@@ -4,13 +4,12 @@
 
 use super::names::Names;
 use crate::symbol::Register;
-use crate::syntax::constant::Constant;
+use crate::syntax::constant::{Constant, short_decimal};
 use crate::syntax::instruction::{Address, Base, Term};
 use crate::syntax::types::Type;
 
 /// Longer operands are left to the full parser.
 const WINDOW: usize = 32;
-const ONES: u64 = u64::MAX / 0xff;
 
 /// The kinds of an instruction's plain operands, with the types of their registers: one byte for each.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,18 +64,11 @@ impl Scanner<'_> {
         self.bytes.get(self.index..)?.first_chunk().copied().map(u64::from_le_bytes)
     }
 
-    /// Up to eight digits, without a leading zero.
     #[inline(always)]
     fn decimal(&mut self) -> Option<u64> {
-        let digits = self.word()? ^ (ONES * u64::from(b'0'));
-        let length = ((digits.wrapping_add(ONES * (0x80 - 10)) | digits) & ONES << 7).trailing_zeros() / 8;
-        if length == 0 || (length > 1 && digits as u8 == 0) {
-            return None;
-        }
-        self.index += length as usize;
-        let pairs = (digits << (64 - 8 * length)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-        let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-        Some(fours.wrapping_mul(10_000 << 32 | 1) >> 32)
+        let (number, length) = short_decimal(self.word()?)?;
+        self.index += length;
+        Some(number)
     }
 
     #[inline(always)]

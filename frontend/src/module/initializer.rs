@@ -75,18 +75,13 @@ impl Initializer<'_> {
     /// so, by the megabyte.
     fn plain_bytes(&mut self, input: &mut Input, most: u64) -> u64 {
         let (mut rest, mut count) = (&input[..], 0);
-        while let Some(&window) = rest.first_chunk::<8>().filter(|_| count < most) {
-            // No branch depends on the number of digits, which cannot be predicted.
-            let digits = u64::from_le_bytes(window) ^ 0x30_3030;
-            let others = (digits.wrapping_add(0x76_7676) | digits) & 0x80_8080 | 1 << 31;
-            let bits = others.trailing_zeros() - 7;
-            let is_octal = (bits > 8) & (window[0] == b'0');
-            if (bits == 0) | is_octal | ((u64::from_le_bytes(window) >> bits) as u16 != u16::from_le_bytes(*b", ")) {
-                break;
-            }
-            let [hundreds, tens, ones, ..] = (digits << (24 - bits)).to_le_bytes();
-            self.contents.bytes.push(hundreds.wrapping_mul(100).wrapping_add(10 * tens + ones));
-            (rest, count) = (&rest[bits as usize / 8 + 2..], count + 1);
+        while count < most
+            && let Some(&text) = rest.first_chunk()
+            && let Some((number, length)) = constant::short_decimal(u64::from_le_bytes(text))
+            && let Some(after) = rest[length..].strip_prefix(b", ")
+        {
+            self.contents.bytes.push(number as u8);
+            (rest, count) = (after, count + 1);
         }
         token::advance(input, input.len() - rest.len());
         count

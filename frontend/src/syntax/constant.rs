@@ -86,6 +86,21 @@ pub fn count(input: &mut Input) -> Result<u64> {
     .ok_or_else(|| expected(&start, "an integer"))
 }
 
+/// The number that eight bytes of text start with, unless it has a leading zero, and how many digits it has.
+/// No branch depends on that count, which cannot be predicted.
+#[inline(always)]
+pub fn short_decimal(text: u64) -> Option<(u64, usize)> {
+    const ONES: u64 = u64::MAX / 0xff;
+    let digits = text ^ (ONES * u64::from(b'0'));
+    let length = ((digits.wrapping_add(ONES * (0x80 - 10)) | digits) & ONES << 7).trailing_zeros() / 8;
+    if length == 0 || (length > 1 && digits as u8 == 0) {
+        return None;
+    }
+    let pairs = (digits << (64 - 8 * length)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, length as usize))
+}
+
 #[inline]
 fn literal(input: &mut Input) -> Result<Constant> {
     // Most are short decimal numbers.
