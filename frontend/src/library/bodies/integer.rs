@@ -41,7 +41,8 @@ fn limit_towards(sign: Int<'_>, scalar: Scalar) -> Int<'_> {
 
 pub fn add_sat<'a>(&Lane { a, b, scalar, .. }: &Lane<'a>) -> Int<'a> {
     match scalar {
-        Scalar::Int | Scalar::Long => ((a ^ (a + b)) & (b ^ (a + b))).lt(0).select(limit_towards(a, scalar), a + b),
+        Scalar::Int => a.binary(Op::AddSaturatingS, b),
+        Scalar::Long => ((a ^ (a + b)) & (b ^ (a + b))).lt(0).select(limit_towards(a, scalar), a + b),
         Scalar::UInt | Scalar::ULong => a.min_unsigned(!b) + b,
         _ => saturate(a + b, Scalar::Int, scalar),
     }
@@ -49,7 +50,8 @@ pub fn add_sat<'a>(&Lane { a, b, scalar, .. }: &Lane<'a>) -> Int<'a> {
 
 pub fn sub_sat<'a>(&Lane { a, b, scalar, .. }: &Lane<'a>) -> Int<'a> {
     match scalar {
-        Scalar::Int | Scalar::Long => ((a ^ b) & (a ^ (a - b))).lt(0).select(limit_towards(a, scalar), a - b),
+        Scalar::Int => a.binary(Op::SubSaturatingS, b),
+        Scalar::Long => ((a ^ b) & (a ^ (a - b))).lt(0).select(limit_towards(a, scalar), a - b),
         Scalar::Char | Scalar::Short => saturate(a - b, Scalar::Int, scalar),
         _ => max(a, b, scalar) - b,
     }
