@@ -107,7 +107,8 @@ impl Optimizer {
     }
 
     fn carry_sums(&mut self, func: &mut Function, settings: &Settings) {
-        if settings.level == 0 || !self.rewriter.buffers.contents.contains(Contents::MOVED_SUMS) {
+        let moves_sums = self.rewriter.buffers.contents.contains(Contents::MOVED_SUMS);
+        if settings.level == 0 || !moves_sums || !self.layout.has_loops() {
             return;
         }
         self.finish_sweeping(func, settings, false);

@@ -81,18 +81,18 @@ fn swap_if<'a>(condition: Flag<'a>, [a, b]: [Int<'a>; 2]) -> [Int<'a>; 2] {
     [condition.select(b, a), condition.select(a, b)]
 }
 
-/// Reads one of two registers from each of the lanes `first` and `first + step`: the second one if `wants_second`.
+/// Reads one of two registers from each of the lanes `first` and `first + 1`: the second one if `wants_second`.
 /// Half of the readers take the lanes in the other order, so that a lane sends only one register at a time.
-fn from_two_lanes<'a>(registers: [Int<'a>; 2], first: Int<'a>, step: i64, wants_second: Flag<'a>) -> [Int<'a>; 2] {
-    let [early, late] = swap_if(lane_id(first.code).has(step), registers);
-    let source = first | wants_second.select(step, first.constant(0));
-    swap_if(wants_second, [from_lane(early, source), from_lane(late, source ^ step)])
+fn from_two_lanes<'a>(registers: [Int<'a>; 2], first: Int<'a>, wants_second: Flag<'a>) -> [Int<'a>; 2] {
+    let [early, late] = swap_if(lane_id(first.code).has(1), registers);
+    let source = first | wants_second.select(1, first.constant(0));
+    swap_if(wants_second, [from_lane(early, source), from_lane(late, source ^ 1)])
 }
 
 /// Slices `2 pair` and `2 pair + 1` of this lane's row, from the registers of two tiles.
 fn slices_of_row<'a>(tiles: [Int<'a>; 2], pair: Int<'a>) -> [Int<'a>; 2] {
     let lane = lane_id(pair.code);
-    from_two_lanes(tiles, (lane & 7) << 2 | pair << 1, 1, lane.has(8))
+    from_two_lanes(tiles, (lane & 7) << 2 | pair << 1, lane.has(8))
 }
 
 fn move_sums<'a>(op: Op, sums: [Int<'a>; 4]) -> [Int<'a>; 4] {
@@ -126,7 +126,7 @@ fn chunk_of_lines<'a>(
         };
         by_pairs(&|pair| match *column_tiles {
             [tile] => [0, 1].map(|slice| from_lane(tile, column << 2 | pair << 1 | slice)),
-            _ => from_two_lanes(ends, column << 2 | pair << 1, 1, lane.has(second_tile)),
+            _ => from_two_lanes(ends, column << 2 | pair << 1, lane.has(second_tile)),
         })
     };
     let row = recent.rows.chunk(row_tiles, &|| by_pairs(&|pair| slices_of_row(row_tiles, pair)));
